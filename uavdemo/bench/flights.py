@@ -16,7 +16,7 @@ from uavdemo.inference.detector import load
 from uavdemo.jobs.flight import Flight, Options
 from uavdemo.ui.models import DEFAULT_MODELS
 
-SHOTS = 30
+SHOTS = 100
 TARGET = 0.9
 
 
