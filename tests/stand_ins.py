@@ -21,7 +21,7 @@ def blocks(width, height, *objects):
 class BlockDetector:
     """Blind to blocks under `least` network pixels; `cars_only` calls every block a car."""
 
-    runtime_name = "stand-in"
+    runtime_name, calibration = "stand-in", ""
 
     def __init__(self, name="sharp", least=3, cars_only=False, input_size=1024):
         training = Training("blocks", 1, "none", "none", 1, 1, 0, "none", "none")
@@ -32,6 +32,9 @@ class BlockDetector:
     def __call__(self, image, conf=None, size=None):
         self.calls += 1
         return detect_whole(self.detect_pass, image, conf or 0.25, self.card.input_size)
+
+    def prepare(self, width, height):
+        pass
 
     def detect_pass(self, image, conf, long_side):
         scale = min(1, long_side / max(image.shape[:2]))

@@ -1,5 +1,6 @@
 """Where our own files go, and how they are written."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -16,6 +17,12 @@ def cache_folder(name: str) -> Path:
     folder = Path(os.environ.get("UAVDEMO_CACHE") or platformdirs.user_cache_dir("uavdemo")) / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def digest(path: Path) -> str:
+    """Ties something stored to the exact file that it was computed from."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

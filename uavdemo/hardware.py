@@ -16,13 +16,18 @@ def choose_device(name: str | None = None) -> torch.device:
     return torch.device(name or usable[0])
 
 
-def training_dtype(device: torch.device) -> torch.dtype:
+def fast_dtype(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware has it; emulated, it is slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def has_native_int8() -> bool:
+    """Without VNNI, sums of 8-bit products overflow."""
+    return torch.cpu._is_vnni_supported()
 
 
 def describe(device: torch.device) -> str:

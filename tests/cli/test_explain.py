@@ -88,7 +88,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(run, spotters, tmp_path, 
 
 def test_a_model_without_a_network_of_ours_gets_a_plain_message():
     class Foreign(BaseDetector):
-        detect_pass = None
+        _candidates = None
 
     with pytest.raises(uavdemo.InputError, match=r"best: an Ultralytics \.pt .* not explained"):
         uavdemo.heatmap(Foreign(card("best"), "torch"), IMAGE)

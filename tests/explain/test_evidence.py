@@ -7,9 +7,10 @@ from uavdemo.explain.candidates import Candidate
 from uavdemo.explain.context import ReplayedAverages
 from uavdemo.explain.deletion import Deletion, score_left
 from uavdemo.explain.explainer import Explainer
-from uavdemo.explain.forward import Cell, as_input
+from uavdemo.explain.forward import Cell
 from uavdemo.explain.heat import Grid, Heat
 from uavdemo.explain.sampling import sampling_points
+from uavdemo.inference.graph import as_input
 from uavdemo.layers.dcnv4 import dcnv4
 
 

@@ -12,10 +12,11 @@ from uavdemo.explain.answers import answer
 from uavdemo.explain.candidates import Candidate
 from uavdemo.explain.diagnosis import ROUNDING
 from uavdemo.explain.explainer import Explainer
-from uavdemo.explain.forward import Forward, as_input
+from uavdemo.explain.forward import Forward
 from uavdemo.explain.gradients import levels_of, read_activations, read_gradients
 from uavdemo.explain.methods import heat_of
 from uavdemo.explain.options import LAYERS, Question
+from uavdemo.inference.graph import as_input
 from uavdemo.models.registry import ARCHITECTURES
 
 LIBRARY = {

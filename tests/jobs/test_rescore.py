@@ -4,7 +4,7 @@ import pytest
 from tests.labelled import car_park, install_stand_ins, run_command
 from uavdemo import InputError, load, read_dataset, read_image
 from uavdemo.evaluation import store
-from uavdemo.jobs.detection_cache import SCORING_CONFIDENCE
+from uavdemo.inference.limits import LOWEST_CONFIDENCE
 from uavdemo.jobs.rescore import slice_of, slice_scores
 from uavdemo.jobs.shipped_results import load_shipped, results_path
 from uavdemo.models.card import read_card, shipped_models, weights_path
@@ -60,7 +60,10 @@ def test_a_shipped_card_agrees_with_its_stored_results(name):
 def test_shipped_weights_score_what_their_card_says(shared, name):
     dataset, detector = read_dataset(shared / "data/visdrone"), load(name)
     found = {
-        path: detector(read_image(path), SCORING_CONFIDENCE)
+        path: detector(read_image(path), LOWEST_CONFIDENCE)
         for path in slice_of(dataset).annotations
     }
-    assert slice_scores(dataset, found) == pytest.approx(read_card(name).scores["slice"], abs=0.003)
+    stated = read_card(name).scores
+    # On so few pictures, another runtime's rounding alone can move a score by half a point.
+    margin = 0.003 if detector.runtime_name == stated["runtime"] else 0.01
+    assert slice_scores(dataset, found) == pytest.approx(stated["slice"], abs=margin)

@@ -32,7 +32,7 @@ def page(monkeypatch, tmp_path, serve_blocks, visit):
         "spdc-yolo-n": spotter("spdc-yolo-n", gain=0.5),
         "foreign": BlockDetector("foreign"),
     }
-    monkeypatch.setattr(models, "shipped_names", lambda: list(detectors))
+    monkeypatch.setattr(models, "shipped_models", lambda: list(detectors))
     monkeypatch.setattr(models, "_shipped", detectors.__getitem__)
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "stored"))
     Image.fromarray(picture((6, 6, RED), (20, 10, GREEN))).save(tmp_path / NAME)

@@ -14,9 +14,10 @@ from uavdemo.bench.timing import Timing, median_times
 from uavdemo.boxes import Letterbox
 from uavdemo.errors import InputError
 from uavdemo.explain.explainer import Explainer, forget
-from uavdemo.explain.forward import as_input, refine
+from uavdemo.explain.forward import refine
 from uavdemo.explain.options import DEFAULT_METHOD, METHODS
 from uavdemo.inference.detector import load
+from uavdemo.inference.graph import as_input
 from uavdemo.jobs.explanation import heatmap
 from uavdemo.models.network import Network
 

@@ -1,4 +1,4 @@
-"""`uavdemo eval` and `uavdemo rescore`: how good models are, on labelled pictures."""
+"""`uavdemo eval`, `rescore` and `calibrate`: how good models are, on labelled pictures."""
 
 import json
 import sys
@@ -101,6 +101,25 @@ def rescore(data: Data, models: Models = None, split: Split = None) -> None:
         print(
             f"{card.name}: mAP50 {coco['map50'] * 100:.1f}, mAP50-95 {coco['map50_95'] * 100:.1f} "
             f"(coco protocol), confidence {card.confidence:.2f}, {card.scores['latency_ms']:.0f} ms"
+        )
+
+
+def calibrate(data: Data, models: Models = None) -> None:
+    """Let checkpoints run in int8 on a CPU, if that costs them at most 0.3 mAP50.
+
+    Without --model, all shipped models. Ranges come from the train split, scores from val.
+    """
+    from uavdemo.jobs import calibrate as job
+    from uavdemo.models.card import read_card, shipped_models
+
+    cards = {model: read_card(model) for model in models or shipped_models()}
+    pictures, labelled = job.read_pictures(data)
+    for model, card in cards.items():
+        trial = job.calibrate(model, pictures, labelled)
+        print(
+            f"{card.name}: mAP50 {trial.float_map50 * 100:.2f} in float, "
+            f"{trial.int8_map50 * 100:.2f} in int8; "
+            + ("it now runs in int8" if trial.passed else "too much is lost, so nothing is changed")
         )
 
 

@@ -89,11 +89,12 @@ def _fly(
     from uavdemo.data.pictures import picture_size
     from uavdemo.data.sources import find_sources
     from uavdemo.data.video import video_info
+    from uavdemo.inference.limits import check_size
     from uavdemo.jobs.flight import Flight, Workload
-    from uavdemo.models.card import LARGEST_INPUT, budget_warning
+    from uavdemo.models.card import budget_warning
 
-    if options.size is not None and not 32 <= options.size <= LARGEST_INPUT:
-        raise InputError(f"--size {options.size}: must be from 32 to {LARGEST_INPUT}")
+    if options.size is not None:
+        check_size(options.size)
     sources = find_sources(paths)
     if len(sources) == 1:  # a lone bad file is refused before torch is imported
         (video_info if sources[0].is_video else picture_size)(sources[0].path)

@@ -1,6 +1,5 @@
 """A benchmark on disk: one .npz file of plain arrays, with the rest in it as JSON."""
 
-import hashlib
 import json
 import zipfile
 from dataclasses import asdict, fields
@@ -15,12 +14,6 @@ from uavdemo.files import replacing
 
 FORMAT = 1
 Arrays = TypeVar("Arrays", Analysis, Statistics)
-
-
-def digest(path: Path) -> str:
-    """Ties something stored to the exact file that it was computed from."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def save(benchmark: Benchmark, path: Path) -> None:

@@ -5,9 +5,10 @@ import torch
 
 from uavdemo.explain.candidates import SAME_OBJECT, Candidate, overlaps
 from uavdemo.explain.context import ReplayedAverages
-from uavdemo.explain.forward import Forward, as_input
+from uavdemo.explain.forward import Forward
 from uavdemo.explain.heat import Heat
 from uavdemo.explain.memory import large_computation
+from uavdemo.inference.graph import as_input
 
 REMOVED = (0.0, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0)  # pixels, as a share of the box's area
 CONTEXT = 96  # network pixels that are seen on each side of the box, at least

@@ -7,10 +7,12 @@ import numpy as np
 
 from uavdemo.explain.candidates import SAME_OBJECT, Candidate, best_at, holding, overlaps
 from uavdemo.explain.explainer import Explainer
+from uavdemo.inference.limits import LOWEST_CONFIDENCE
 from uavdemo.inference.nms import NMS_IOU, SECOND_GUESS_IOU
 from uavdemo.inference.tiling import SAME_OBJECT_IOU
 
-ROUNDING = 0.05  # how far a fast runtime's score or IoU may lie from torch's
+ROUNDING = 0.1  # how far a fast runtime's score or IoU may lie from torch's
+MARKED_DOWN = 0.65  # a second guess, or a box of a doubted scale, keeps less of its score than this
 
 
 class Outcome(StrEnum):
@@ -39,7 +41,7 @@ def diagnose(explainer: Explainer, place: np.ndarray, class_id: int | None) -> D
     if right:
         candidate, score = _detection(explainer, right[0])
         reason = f"{_claim(explainer, candidate, score)}, detected at {_scale(candidate)}."
-        if candidate.score > score + ROUNDING:  # a second guess, or a tile of a doubted scale
+        if score < MARKED_DOWN * candidate.score:
             reason += f" The network gave {format_score(candidate.score)}, which was marked down."
         if (favourite := _favourite(candidate)).class_id != candidate.class_id:
             reason += (
@@ -61,7 +63,9 @@ def diagnose(explainer: Explainer, place: np.ndarray, class_id: int | None) -> D
 
 
 def format_score(score: float) -> str:
-    return f"{score:.2f}" if score >= 0.1 else f"{score:.3f}" if score >= 0.001 else "under 0.001"
+    if score < LOWEST_CONFIDENCE:
+        return f"under {LOWEST_CONFIDENCE}"
+    return f"{score:.2f}" if score >= 0.1 else f"{score:.3f}"
 
 
 def _detections_at(place: np.ndarray, boxes: np.ndarray) -> list[int]:

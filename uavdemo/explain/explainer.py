@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import supervision as sv
-import torch
 from cachetools import LRUCache, cached
 
 from uavdemo.errors import InputError
@@ -21,7 +20,6 @@ from uavdemo.explain.heat import Grid, Heat
 from uavdemo.explain.memory import large_computation
 from uavdemo.explain.methods import GRADIENT_FREE, heat_of
 from uavdemo.explain.options import LAYERS
-from uavdemo.hardware import training_dtype
 from uavdemo.inference.base import BaseDetector, check_image
 from uavdemo.inference.detector import Detector
 from uavdemo.inference.tiling import Pass, detect_whole, plan_passes
@@ -49,7 +47,7 @@ def detect(
     return detect_whole(
         lambda *arguments: marked(detector.detect_pass(*arguments)),
         image,
-        _threshold(detector, conf),
+        detector.threshold(conf),
         detector.card.input_size,
     )
 
@@ -73,7 +71,7 @@ class Explainer:
             )
         check_image(image)
         self.detector, self.network, self.image = detector, detector.network, image
-        self.conf = _threshold(detector, conf)
+        self.conf = detector.threshold(conf)
         self.size = image.shape[1], image.shape[0]
         self.passes = _passes(detector, image, size)
         if found is None:
@@ -146,8 +144,7 @@ _forwards = _remembering(
 
 def _run(explainer: Explainer, plan: Pass) -> Forward:
     """In bfloat16 where the detector itself runs so: twice as fast, in half the memory."""
-    native = training_dtype(torch.device("cpu")) == torch.bfloat16
-    half = native and "bfloat16" in explainer.detector.runtime_name
+    half = "bfloat16" in explainer.detector.runtime_name
     with large_computation():
         return Forward(explainer.network, explainer.image, plan, half)
 
@@ -158,9 +155,3 @@ def _passes(detector: BaseDetector, image: np.ndarray, size: int | None) -> list
     if size is None:
         return plan_passes(width, height, detector.card.input_size)
     return [Pass(whole, int(size), whole, 0)]
-
-
-def _threshold(detector: BaseDetector, conf: float | None) -> float:
-    if conf is not None and not 0 <= conf <= 1:
-        raise InputError(f"confidence {conf}: must be from 0 to 1")
-    return detector.card.confidence if conf is None else conf

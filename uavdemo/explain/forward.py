@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from uavdemo.boxes import Letterbox
 from uavdemo.explain.context import RecordedAverages
+from uavdemo.inference.graph import as_input
 from uavdemo.inference.tiling import Pass
 from uavdemo.models.network import Network, Pyramid
 
@@ -29,14 +28,12 @@ class Forward:
     def __init__(self, network: Network, image: np.ndarray, tile: Pass, half: bool) -> None:
         """With `half` the network runs in bfloat16; what is kept is float32 either way."""
         self.network, self.tile, self.half = network, tile, half
-        crop, head = tile.crop(image), network.head
-        self.letterbox = Letterbox(crop.shape[1], crop.shape[0], tile.long_side)
-        self.pixels = self.letterbox.apply(crop)
+        self.letterbox, head = tile.letterbox, network.head
+        self.pixels = self.letterbox.apply(tile.crop(image))
         with self.precision(), RecordedAverages() as recording:
             neck = network.neck(self.run_backbone())
             refined = refine(network, neck)
-            box_logits = _per_anchor(head.box_towers, refined)
-            class_logits = _per_anchor(head.class_towers, refined)
+            box_logits, class_logits = (each[0] for each in head.read(list(refined.values())))
         self.averages = recording.averages
         self.head_input = {level: features.float() for level, features in refined.items()}
         self.neck = {
@@ -81,17 +78,7 @@ class Forward:
         raise IndexError(anchor)
 
 
-def as_input(pixels: np.ndarray) -> Tensor:
-    """N×H×W×3 uint8 as a network takes it."""
-    return torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255
-
-
 def refine(network: Network, neck: Pyramid) -> Pyramid:
     """What the head's towers read: the neck's maps, after a Dynamic Head block if there is one."""
     levels = network.head.levels
     return dict(zip(levels, network.head.refine([neck[level] for level in levels]), strict=True))
-
-
-def _per_anchor(towers: torch.nn.ModuleList, maps: Pyramid) -> Tensor:
-    outputs = (tower(each)[0] for tower, each in zip(towers, maps.values(), strict=True))
-    return torch.cat([output.flatten(1).T for output in outputs])

@@ -1,21 +1,28 @@
-"""What every detector does around its network: checking the call, and tiling."""
+"""What every detector does around its network: checking the call, resizing, NMS and tiling."""
 
 from abc import ABC, abstractmethod
 
 import numpy as np
 import supervision as sv
+import torch
+from torch import Tensor
 
+from uavdemo.boxes import Letterbox
 from uavdemo.errors import InputError
+from uavdemo.inference.limits import check_confidence, check_size
+from uavdemo.inference.nms import suppress
 from uavdemo.inference.tiling import detect_whole
-from uavdemo.models.card import LARGEST_INPUT, Card
+from uavdemo.models.card import Card
 
 
 class BaseDetector(ABC):
     parameter_count: int  # after fusing
+    calibration = ""  # in int8, a fingerprint of the ranges
 
     def __init__(self, card: Card, runtime_name: str) -> None:
         self.card, self.runtime_name = card, runtime_name
         self.name, self.classes = card.name, card.classes
+        self._names = np.array(card.classes)
 
     def __call__(
         self, image: np.ndarray, conf: float | None = None, size: int | None = None
@@ -25,18 +32,35 @@ class BaseDetector(ABC):
         `size` is the long side of one pass over the whole picture; None tiles where that helps.
         """
         check_image(image)
-        conf = self.card.confidence if conf is None else conf
-        if not 0 <= conf <= 1:
-            raise InputError(f"confidence {conf}: must be from 0 to 1")
+        conf = self.threshold(conf)
         if size is None:
             return detect_whole(self.detect_pass, image, conf, self.card.input_size)
-        if not 32 <= size <= LARGEST_INPUT:
-            raise InputError(f"size {size}: must be from 32 to {LARGEST_INPUT}")
-        return self.detect_pass(image, conf, int(size))
+        return self.detect_pass(image, conf, check_size(size))
 
-    @abstractmethod
+    def threshold(self, conf: float | None) -> float:
+        return self.card.confidence if conf is None else check_confidence(conf)
+
+    def prepare(self, width: int, height: int) -> None:  # noqa: B027  (most have nothing to do)
+        """Do now whatever the first picture of this size would have to wait for."""
+
+    @torch.no_grad()
     def detect_pass(self, image: np.ndarray, conf: float, long_side: int) -> sv.Detections:
         """One pass of the network over the whole of `image`."""
+        letterbox = Letterbox(image.shape[1], image.shape[0], long_side)
+        boxes, class_logits = self._candidates(letterbox.apply(image)[None], conf)
+        xyxy, scores, classes = suppress(boxes, class_logits, conf)
+        xyxy = letterbox.to_picture(xyxy)
+        seen = (xyxy[:, 2:] > xyxy[:, :2]).all(1)  # a box in the padding is clipped to nothing
+        return sv.Detections(
+            xyxy[seen],
+            confidence=scores[seen],
+            class_id=classes[seen],
+            data={"class_name": self._names[classes[seen]]},
+        )
+
+    @abstractmethod
+    def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[Tensor, Tensor]:
+        """For 1×H×W×3 uint8: the xyxy and class logits of at least the anchors above `conf`."""
 
 
 def check_image(image: object) -> None:

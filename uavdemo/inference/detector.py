@@ -7,53 +7,58 @@ from pathlib import Path
 import numpy as np
 import supervision as sv
 import torch
+from threadpoolctl import ThreadpoolController
+from torch import Tensor
 
-from uavdemo.boxes import Letterbox
 from uavdemo.inference.base import BaseDetector
-from uavdemo.inference.nms import logit_threshold, suppress
+from uavdemo.inference.calibration import Ranges, fingerprint, read_ranges
+from uavdemo.inference.nms import logit_threshold
 from uavdemo.inference.runtimes import SHAPES_KEPT, make_runtime
+from uavdemo.inference.tiling import plan_passes
 from uavdemo.inference.ultralytics_model import UltralyticsDetector
 from uavdemo.models.card import Card
 from uavdemo.models.checkpoint import load_checkpoint
 from uavdemo.models.network import Network
 
+_OPENMP = ThreadpoolController().select(user_api="openmp")
+
 
 class Detector(BaseDetector):
-    def __init__(self, network: Network, card: Card, runtime: str | None = None) -> None:
+    def __init__(
+        self, network: Network, card: Card, runtime: str | None = None, ranges: Ranges | None = None
+    ) -> None:
         self.network = network.fused()
         """Plain torch in float32 on the CPU, whatever the runtime."""
         self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._runtime = make_runtime(self.network, runtime)
+        self._runtime = make_runtime(self.network, runtime, ranges)
         super().__init__(card, self._runtime.name)
+        self.calibration = fingerprint(ranges) if ranges and "int8" in self.runtime_name else ""
         self.parameter_count = sum(weights.numel() for weights in self.network.parameters())
-        self._names = np.array(card.classes)
         self._anchors = lru_cache(SHAPES_KEPT)(self.network.head.anchors)
         self._running = threading.Lock()
 
-    @torch.no_grad()
+    def prepare(self, width: int, height: int) -> None:
+        for each in reversed(plan_passes(width, height, self.card.input_size)):
+            with self._running, torch.no_grad():
+                self._runtime.prepare((1, *each.letterbox.input_shape, 3))
+
     def detect_pass(self, image: np.ndarray, conf: float, long_side: int) -> sv.Detections:
-        letterbox = Letterbox(image.shape[1], image.shape[0], long_side)
-        pixels = letterbox.apply(image)[None]
+        # Once woken, torch's threads spin for milliseconds on the cores that OpenVINO needs next.
+        with _OPENMP.limit(limits=1 if "OpenVINO" in self.runtime_name else None):
+            return super().detect_pass(image, conf, long_side)
+
+    def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[Tensor, Tensor]:
         with self._running:
             box_logits, class_logits = (logits[0] for logits in self._runtime(pixels))
             # Few anchors pass the threshold, and only they are decoded.
             likely = (class_logits.amax(1) >= logit_threshold(conf)).nonzero()[:, 0]
             box_logits, class_logits = box_logits[likely].cpu(), class_logits[likely].cpu()
-        anchors = self._anchors(*letterbox.input_shape)[likely.cpu()]
-        boxes = self.network.head.decode(box_logits, anchors)
-        xyxy, scores, classes = suppress(boxes, class_logits, conf)
-        xyxy = letterbox.to_picture(xyxy)
-        seen = (xyxy[:, 2:] > xyxy[:, :2]).all(1)  # a box in the padding is clipped to nothing
-        return sv.Detections(
-            xyxy[seen],
-            confidence=scores[seen],
-            class_id=classes[seen],
-            data={"class_name": self._names[classes[seen]]},
-        )
+        anchors = self._anchors(*pixels.shape[1:3])[likely.cpu()]
+        return self.network.head.decode(box_logits, anchors), class_logits
 
 
 def load(model: str | Path, runtime: str | None = None) -> BaseDetector:
     """A shipped model by name, or a checkpoint by path, on the fastest runtime unless named."""
     if str(model).endswith(".pt"):
         return UltralyticsDetector(Path(model).expanduser())
-    return Detector(*load_checkpoint(model), runtime)
+    return Detector(*load_checkpoint(model), runtime, read_ranges(model))

@@ -4,10 +4,17 @@ import copy
 import warnings
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from uavdemo.models.network import Network
+
+
+def as_input(pixels: np.ndarray | Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+    """N×H×W×3 uint8 as a network takes it."""
+    tensor = pixels if isinstance(pixels, Tensor) else torch.from_numpy(pixels)
+    return tensor.permute(0, 3, 1, 2).to(dtype) / 255
 
 
 class FromBytes(nn.Module):
@@ -19,8 +26,7 @@ class FromBytes(nn.Module):
         self.eval()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        dtype = self.network.head.bin_distances.dtype
-        boxes, classes = self.network(pixels.permute(0, 3, 1, 2).to(dtype) / 255)
+        boxes, classes = self.network(as_input(pixels, self.network.head.bin_distances.dtype))
         return boxes, classes
 
 

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torchvision.ops import batched_nms, nms
 
+from uavdemo.inference.limits import LOWEST_CONFIDENCE
+
 NMS_IOU = 0.6
 # Boxes of two classes that overlap this much are two guesses at one object.
 SECOND_GUESS_IOU = 0.8
 SECOND_GUESS_SHARE = 0.5
-# Below this a score is noise, and every anchor would enter NMS.
-LOWEST_CONFIDENCE = 0.001
 
 
 def logit_threshold(confidence: float) -> float:

@@ -11,7 +11,9 @@ from torch import Tensor
 
 import uavdemo
 from uavdemo.files import cache_folder, replacing
+from uavdemo.inference.calibration import Ranges, fingerprint
 from uavdemo.inference.graph import FromBytes, trace
+from uavdemo.inference.int8_graph import to_int8
 from uavdemo.inference.openvino_import import openvino
 from uavdemo.models.network import Network
 
@@ -20,29 +22,35 @@ MODELS_CACHED = 12
 
 
 class OpenVinoRuntime:
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    """With `ranges`, most convolutions run in int8, and the rest in the CPU's fastest float."""
+
+    def __init__(self, network: Network, ranges: Ranges | None = None) -> None:
+        self._network, self._ranges = network, ranges or {}
         native = "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self._precision = "bf16" if native else "f32"
-        self.name = f"OpenVINO {'bfloat16' if native else 'float32'}"
+        self.name = f"OpenVINO {'int8/' if ranges else ''}{'bfloat16' if native else 'float32'}"
+        self._threads = torch.get_num_threads()
         self._for_shape = lru_cache(SHAPES_KEPT)(self._compile)
         self._shape: tuple[int, ...] = ()
 
     def __call__(self, pixels: np.ndarray) -> tuple[Tensor, Tensor]:
-        if pixels.shape != self._shape:
-            if self._shape:  # its activations take up to 400 MB
-                self._for_shape(self._shape).release_memory()
-            self._request = self._for_shape(pixels.shape).create_infer_request()
-            self._shape = pixels.shape
+        self.prepare(pixels.shape)
         outputs = self._request.infer(pixels, share_inputs=True, share_outputs=True)
         return torch.from_numpy(outputs[0]), torch.from_numpy(outputs[1])
+
+    def prepare(self, shape: tuple[int, ...]) -> None:
+        if shape != self._shape:
+            if self._shape:  # its activations take up to 400 MB
+                self._for_shape(self._shape).release_memory()
+            self._request = self._for_shape(shape).create_infer_request()
+            self._shape = shape
 
     def _compile(self, shape: tuple[int, ...]) -> Any:
         model = self._model.clone()
         model.reshape(list(shape))
         settings = {
             "INFERENCE_PRECISION_HINT": self._precision,
-            "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+            "INFERENCE_NUM_THREADS": self._threads,
             "ENABLE_CPU_PINNING": False,  # a web server shares these cores
         }
         return _core().compile_model(model, "CPU", settings)
@@ -50,12 +58,9 @@ class OpenVinoRuntime:
     @cached_property
     def _model(self) -> Any:
         folder = cache_folder("openvino")
-        graph = folder / f"{_fingerprint(self._network)}.xml"
+        graph = folder / f"{_graph_name(self._network, self._ranges)}.xml"
         if not (graph.exists() and graph.with_suffix(".bin").exists()):
-            example = torch.zeros(1, 64, 96, 3, dtype=torch.uint8)
-            model = openvino.convert_model(
-                trace(FromBytes(self._network), example), input=[([1, -1, -1, 3], np.uint8)]
-            )
+            model = _convert(self._network, self._ranges)
             with replacing(graph) as xml, replacing(graph.with_suffix(".bin")) as weights:
                 openvino.serialize(model, xml, weights)
         graph.touch()
@@ -63,6 +68,17 @@ class OpenVinoRuntime:
             stale.unlink(missing_ok=True)
             stale.with_suffix(".bin").unlink(missing_ok=True)
         return _core().read_model(graph)
+
+
+def _convert(network: Network, ranges: Ranges) -> Any:
+    example = torch.zeros(1, 64, 96, 3, dtype=torch.uint8)
+    model = openvino.convert_model(
+        trace(FromBytes(network), example), input=[([1, -1, -1, 3], np.uint8)]
+    )
+    if ranges:
+        model.reshape(list(example.shape))  # it can still be given any other shape later
+        to_int8(model, ranges)
+    return model
 
 
 @cache
@@ -74,7 +90,7 @@ def _age(path: Path) -> float:
     return -path.stat().st_mtime
 
 
-def _fingerprint(network: Network) -> str:
+def _graph_name(network: Network, ranges: Ranges) -> str:
     """Of the weights, and of all the code that shapes their graph."""
     digest = hashlib.sha256(f"{openvino.__version__} {torch.__version__} {network}".encode())
     for part in ("layers", "models", "inference"):
@@ -82,4 +98,5 @@ def _fingerprint(network: Network) -> str:
             digest.update(source.read_bytes())
     for tensor in network.state_dict().values():
         digest.update(tensor.numpy().tobytes())
+    digest.update(fingerprint(ranges).encode())
     return digest.hexdigest()[:32]

@@ -12,11 +12,13 @@ import torch
 from torch import Tensor
 
 from uavdemo.errors import InputError
-from uavdemo.hardware import choose_device
+from uavdemo.hardware import choose_device, has_native_int8
+from uavdemo.inference.calibration import Ranges
 from uavdemo.inference.graph import FromBytes
 from uavdemo.models.network import Network
 
-RUNTIMES = ("openvino", "cuda", "torch")
+INT8 = "openvino-int8"
+RUNTIMES = (INT8, "openvino", "cuda", "torch")
 SHAPES_KEPT = 4
 
 
@@ -28,6 +30,9 @@ class Runtime(Protocol):
     def __call__(self, pixels: np.ndarray) -> tuple[Tensor, Tensor]:
         """1×H×W×3 uint8 to 1×A×64 box logits and 1×A×classes class logits."""
 
+    def prepare(self, shape: tuple[int, ...]) -> None:
+        """Do now whatever the first call with pixels of this shape would have to wait for."""
+
 
 class TorchRuntime:
     def __init__(self, network: Network, device: torch.device) -> None:
@@ -36,6 +41,9 @@ class TorchRuntime:
 
     def __call__(self, pixels: np.ndarray) -> tuple[Tensor, Tensor]:
         return self._module(torch.from_numpy(pixels).to(self._device))
+
+    def prepare(self, shape: tuple[int, ...]) -> None:
+        pass
 
 
 class CudaRuntime:
@@ -47,6 +55,9 @@ class CudaRuntime:
 
     def __call__(self, pixels: np.ndarray) -> tuple[Tensor, Tensor]:
         return self._for_shape(pixels.shape)(pixels)
+
+    def prepare(self, shape: tuple[int, ...]) -> None:
+        self(np.zeros(shape, np.uint8))  # cuDNN chooses its kernels
 
 
 class _CudaGraph:
@@ -71,23 +82,40 @@ class _CudaGraph:
         return self._output
 
 
-def make_runtime(network: Network, name: str | None = None) -> Runtime:
+def make_runtime(
+    network: Network, name: str | None = None, ranges: Ranges | None = None
+) -> Runtime:
     """For a fused network. Without a name, UAVDEMO_RUNTIME decides, or else the hardware."""
-    name = name or os.environ.get("UAVDEMO_RUNTIME") or _fastest()
+    name = name or os.environ.get("UAVDEMO_RUNTIME") or _fastest(ranges is not None)
     if name not in RUNTIMES:
         raise InputError(f"{name}: no such runtime; choose from {', '.join(RUNTIMES)}")
-    if name == "openvino":
+    if name == INT8:
+        check_runs_int8()
+        if not ranges:
+            raise InputError(f"{INT8} needs weights that `uavdemo calibrate` has measured")
+    if name in (INT8, "openvino"):
         from uavdemo.inference.openvino_runtime import OpenVinoRuntime
 
-        return OpenVinoRuntime(network)
+        return OpenVinoRuntime(network, ranges if name == INT8 else None)
     if name == "cuda":
         choose_device("cuda")
         return CudaRuntime(network)
     return TorchRuntime(network, choose_device())
 
 
-def _fastest() -> str:
+def check_runs_int8() -> None:
+    if not (_has_openvino() and has_native_int8()):
+        raise InputError("int8 needs OpenVINO, on an x86 CPU with AVX-512 VNNI")
+
+
+def _has_openvino() -> bool:
+    x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return x86 and importlib.util.find_spec("openvino") is not None
+
+
+def _fastest(calibrated: bool) -> str:
     if torch.cuda.is_available():
         return "cuda"
-    x86 = platform.machine().lower() in ("x86_64", "amd64")
-    return "openvino" if x86 and importlib.util.find_spec("openvino") else "torch"
+    if not _has_openvino():
+        return "torch"
+    return INT8 if calibrated and has_native_int8() else "openvino"

@@ -12,6 +12,8 @@ from itertools import combinations, pairwise, product
 import numpy as np
 import supervision as sv
 
+from uavdemo.boxes import Letterbox
+
 DetectPass = Callable[[np.ndarray, float, int], sv.Detections]
 Region = tuple[int, int, int, int]  # left, top, right, bottom
 
@@ -45,6 +47,11 @@ class Pass:
         """Picture pixels per network pixel."""
         left, top, right, bottom = self.region
         return max(right - left, bottom - top) / self.long_side
+
+    @property
+    def letterbox(self) -> Letterbox:
+        left, top, right, bottom = self.region
+        return Letterbox(right - left, bottom - top, self.long_side)
 
     def crop(self, image: np.ndarray) -> np.ndarray:
         left, top, right, bottom = self.region

@@ -5,14 +5,12 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
-import supervision as sv
-import torch
+from torch import Tensor
+from torch.nn import functional
 
-from uavdemo.boxes import Letterbox
-from uavdemo.data.dataset import make_detections
 from uavdemo.errors import InputError
 from uavdemo.inference.base import BaseDetector
-from uavdemo.inference.nms import suppress
+from uavdemo.inference.graph import as_input
 from uavdemo.models.card import LARGEST_INPUT, Card, Training
 from uavdemo.yolo_parts import ultralytics
 
@@ -30,23 +28,14 @@ class UltralyticsDetector(BaseDetector):
         self._running = threading.Lock()  # the head keeps the anchors of its last input
         super().__init__(_card(path, list(module.names.values()), settings), "torch float32")
 
-    @torch.no_grad()
-    def detect_pass(self, image: np.ndarray, conf: float, long_side: int) -> sv.Detections:
-        letterbox = Letterbox(image.shape[1], image.shape[0], long_side)
-        pictures = torch.from_numpy(letterbox.apply(image))[None].permute(0, 3, 1, 2) / 255
-        stride = int(self._module.stride.max())
-        rows, columns = letterbox.input_shape
-        pictures = torch.nn.functional.pad(pictures, (0, -columns % stride, 0, -rows % stride))
+    def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[Tensor, Tensor]:
+        stride, (rows, columns) = int(self._module.stride.max()), pixels.shape[1:3]
+        pictures = functional.pad(as_input(pixels), (0, -columns % stride, 0, -rows % stride))
         with self._running:
             output = self._module(pictures)
-        while not isinstance(output, torch.Tensor):
+        while not isinstance(output, Tensor):
             output = output[0]
-        boxes, logits = output[0, :4].T, output[0, 4 : 4 + len(self.classes)].T.logit()
-        xyxy, scores, classes = suppress(boxes, logits, conf)
-        found = make_detections(letterbox.to_picture(xyxy), classes, self.classes, scores)
-        return found.select(
-            np.asarray(found.box_area, float) > 0
-        )  # a box in the padding is clipped to nothing
+        return output[0, :4].T, output[0, 4 : 4 + len(self.classes)].T.logit()
 
 
 def _read(path: Path) -> tuple[Any, dict[str, Any]]:

@@ -11,14 +11,13 @@ import supervision as sv
 
 from uavdemo.data.dataset import make_detections
 from uavdemo.data.pictures import picture_size, read_image
-from uavdemo.evaluation.store import digest
-from uavdemo.files import replacing
+from uavdemo.files import digest, replacing
+from uavdemo.inference.limits import LOWEST_CONFIDENCE
 
 if TYPE_CHECKING:
     from uavdemo.inference.base import BaseDetector
 
 FORMAT = 1
-SCORING_CONFIDENCE = 0.001  # AP needs the whole curve, far below any threshold for display
 
 
 class DetectionCache:
@@ -26,7 +25,7 @@ class DetectionCache:
 
     def __init__(self, root: Path, detector: "BaseDetector", weights_digest: str) -> None:
         self._detector = detector
-        self._folder = root / _key(weights_digest, detector.runtime_name, SCORING_CONFIDENCE)
+        self._folder = root / _key(weights_digest, detector.runtime_name, detector.calibration)
         self._folder.mkdir(parents=True, exist_ok=True)
         self._discard_if_stale()
 
@@ -50,7 +49,7 @@ class DetectionCache:
             _save(path, answer)
 
     def _detect(self, image: np.ndarray) -> np.ndarray:
-        found = self._detector(image, conf=SCORING_CONFIDENCE)
+        found = self._detector(image, conf=LOWEST_CONFIDENCE)
         columns = (found.xyxy, np.asarray(found.confidence), np.asarray(found.class_id))
         return np.column_stack(columns).astype(np.float32)
 

@@ -16,8 +16,7 @@ from uavdemo.data.formats.endings import short_names
 from uavdemo.data.pictures import read_image
 from uavdemo.data.predictions import read_predictions
 from uavdemo.evaluation.results import Facts
-from uavdemo.evaluation.store import digest
-from uavdemo.files import cache_folder
+from uavdemo.files import cache_folder, digest
 from uavdemo.jobs.detection_cache import CachedDetections, DetectionCache
 from uavdemo.models.card import Card, weights_path
 

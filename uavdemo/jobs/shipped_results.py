@@ -5,6 +5,7 @@ from pathlib import Path
 
 from uavdemo.evaluation import store
 from uavdemo.evaluation.results import Benchmark
+from uavdemo.files import digest
 from uavdemo.models.card import Card, read_card, shipped_models, weights_path
 
 
@@ -37,7 +38,7 @@ def load_shipped() -> tuple[Benchmark, dict[str, Card]] | None:
 
 def _is_current(name: str, part: Benchmark) -> bool:
     facts = part.models[0].facts
-    return facts is not None and facts.weights_digest == store.digest(weights_path(name))
+    return facts is not None and facts.weights_digest == digest(weights_path(name))
 
 
 def _fits(part: Benchmark, other: Benchmark) -> bool:

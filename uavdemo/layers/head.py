@@ -49,7 +49,10 @@ class Head(nn.Module):
         self.bin_distances = nn.Parameter(torch.arange(float(BINS)), requires_grad=False)
 
     def forward(self, maps: list[Tensor]) -> Logits:
-        maps = self.refine(maps)
+        return self.read(self.refine(maps))
+
+    def read(self, maps: list[Tensor]) -> Logits:
+        """The towers alone, on maps that are already refined."""
         return Logits(_per_anchor(self.box_towers, maps), _per_anchor(self.class_towers, maps))
 
     def anchors(self, height: int, width: int) -> Tensor:

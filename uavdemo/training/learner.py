@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from uavdemo.hardware import training_dtype
+from uavdemo.hardware import fast_dtype
 from uavdemo.layers.head import BINS, Logits
 from uavdemo.models.checkpoint import load_checkpoint
 from uavdemo.models.network import Network
@@ -48,7 +48,7 @@ class Learner:
         self.network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self.box_loss = BoxLoss(trainee.box_loss).to(device)
-        self._dtype = training_dtype(device)
+        self._dtype = fast_dtype(device)
         self._rate = torch.tensor(recipe.rate, device=device)
         self._gains = torch.tensor(recipe.gains, device=device)
         self._loss_sums = torch.zeros(len(LOSS_NAMES), device=device)

@@ -8,7 +8,6 @@ from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
 import gradio as gr
 import numpy as np
@@ -24,47 +23,33 @@ if TYPE_CHECKING:
 DEFAULT_MODELS = ("yolov8n", "spdc-yolo-n")
 _UPLOADED = re.compile(r"upload:([0-9a-f]{32}/[^/\\]+\.safetensors)")
 _loading = threading.Lock()
-_prepared: "WeakKeyDictionary[BaseDetector, set[tuple[int, int]]]" = WeakKeyDictionary()
 
 
 def get_detector(key: str, settings: Settings) -> "BaseDetector":
     """The detector for a shipped name, an uploaded checkpoint's key or, locally, a path."""
     source = model_source(key, settings)
     with _loading:
-        if source in shipped_names():
+        if source in shipped_models():
             return _shipped(source)
         return _own(source, Path(source).stat().st_mtime_ns)
 
 
 def load_all(settings: Settings) -> None:
     """ZeroGPU takes only the models that are on its device before the server starts."""
-    for name in shipped_names():
+    for name in shipped_models():
         get_detector(name, settings)
 
 
 def warm_up(settings: Settings) -> None:
     """Ready the default models, so that the first visitor's picture waits for nothing."""
     for name in DEFAULT_MODELS:
-        if name in shipped_names():
-            prepare(get_detector(name, settings), 1920, 1080)
-
-
-def prepare(detector: "BaseDetector", width: int, height: int) -> None:
-    """Run each new input shape once on a blank, so that no time shown includes compiling it."""
-    from uavdemo.boxes import Letterbox
-    from uavdemo.inference.tiling import plan_passes
-
-    for each in plan_passes(width, height, detector.card.input_size):
-        left, top, right, bottom = each.region
-        shape = Letterbox(right - left, bottom - top, each.long_side).input_shape
-        if shape not in _prepared.setdefault(detector, set()):
-            detector.detect_pass(np.zeros((*shape, 3), np.uint8), 1, max(shape))
-            _prepared[detector].add(shape)
+        if name in shipped_models():
+            get_detector(name, settings)(np.zeros((1080, 1920, 3), np.uint8))
 
 
 def model_source(key: str, settings: Settings) -> str:
     """The name or checkpoint path behind a key, if this app may open it."""
-    if key in shipped_names():
+    if key in shipped_models():
         return key
     if uploaded := _UPLOADED.fullmatch(key or ""):
         path = storage_root() / uploaded[1]
@@ -73,7 +58,7 @@ def model_source(key: str, settings: Settings) -> str:
         return str(path)
     path = Path(key or "").expanduser()
     if settings.hosted or not path.is_file():
-        raise InputError(f"{key}: no such model; choose one of {', '.join(shipped_names())}")
+        raise InputError(f"{key}: no such model; choose one of {', '.join(shipped_models())}")
     if is_stored(path):
         raise InputError(f"{path.name}: an uploaded file cannot be opened by its path")
     return str(path)
@@ -95,14 +80,14 @@ def store_checkpoint(files: Sequence[Path]) -> str:
 
 def model_picker(label: str, value: str, **options: Any) -> gr.Dropdown:
     """A list of the shipped models. Its value is a key for `get_detector`."""
-    names = shipped_names()
+    names = shipped_models()
     chosen = value if value in names else None
     return gr.Dropdown(names, value=chosen, label=label, filterable=False, **options)
 
 
 def pick(key: str, others: Sequence[str] = ()) -> Any:
     """The update that sets a picker to `key`, listing it and `others` after the shipped models."""
-    keys = dict.fromkeys([*shipped_names(), *others, key])
+    keys = dict.fromkeys([*shipped_models(), *others, key])
     return gr.update(choices=[(Path(each).name, each) for each in keys], value=key)
 
 
@@ -110,10 +95,6 @@ def default_confidence() -> float:
     """One threshold for both default models: the mean of those at which each does best."""
     own = [read_card(name).confidence for name in DEFAULT_MODELS if name in shipped_models()]
     return round(fmean(own or [Card.confidence]), 2)
-
-
-def shipped_names() -> list[str]:
-    return list(shipped_models())
 
 
 def _load(source: str, _changed_at: int = 0) -> "BaseDetector":

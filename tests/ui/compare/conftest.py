@@ -20,7 +20,7 @@ def detectors(monkeypatch, tmp_path):
         "spdc-yolo-n": BlockDetector("spdc-yolo-n"),
         "yolov8s": BlockDetector("yolov8s", least=50),
     }
-    monkeypatch.setattr(models, "shipped_names", lambda: list(stand_ins))
+    monkeypatch.setattr(models, "shipped_models", lambda: list(stand_ins))
     monkeypatch.setattr(models, "_shipped", stand_ins.__getitem__)
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "stored"))
     return stand_ins

@@ -8,11 +8,12 @@ from typing import Any
 import gradio as gr
 
 from uavdemo.evaluation.protocols import COCO, PROTOCOLS
+from uavdemo.models.card import shipped_models
 from uavdemo.ui.benchmark import scoring
 from uavdemo.ui.benchmark.board import Choice, Visit
 from uavdemo.ui.benchmark.display import Display, papers
 from uavdemo.ui.handlers import INSTANT, LONG_JOB, PRIVATE, plain_errors
-from uavdemo.ui.models import DEFAULT_MODELS, shipped_names
+from uavdemo.ui.models import DEFAULT_MODELS
 from uavdemo.ui.shell import Shell
 
 _DRAWING: dict[str, Any] = PRIVATE | {
@@ -159,7 +160,7 @@ class _Form:
 
     def __init__(self, shell: Shell) -> None:
         self._settings = settings = shell.settings
-        names = shipped_names()
+        names = shipped_models()
         own = settings.data.resolve().name if settings.data else None
         offered = f", instead of {own}" if own else ""
         with gr.Accordion(f"Score on {own or 'your own data'}", open=bool(settings.data)):

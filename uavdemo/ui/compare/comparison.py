@@ -16,7 +16,7 @@ from uavdemo.evaluation.agreement import class_keys
 from uavdemo.jobs.outputs import Outputs, Sighting
 from uavdemo.ui.compare.layers import browser_layers
 from uavdemo.ui.compare.visit import Answer, Comparison
-from uavdemo.ui.models import get_detector, prepare
+from uavdemo.ui.models import get_detector
 from uavdemo.ui.settings import Settings
 
 
@@ -48,7 +48,7 @@ def ask(
     for key in keys:
         if key not in answers:
             detector = get_detector(key, settings)
-            prepare(detector, image.shape[1], image.shape[0])
+            detector.prepare(image.shape[1], image.shape[0])  # compiling is not its speed
             started = time.perf_counter()
             found = detector(image, conf=conf)
             milliseconds = 1000 * (time.perf_counter() - started)

@@ -8,6 +8,7 @@ import gradio as gr
 
 from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
+from uavdemo.inference.limits import check_confidence
 from uavdemo.ui.compare.visit import Comparison, Request, Subject, Visit
 from uavdemo.ui.handlers import on_gpu, plain_errors
 from uavdemo.ui.settings import Settings
@@ -87,8 +88,7 @@ def compare_for_api(
 ) -> dict[str, list[dict[str, Any]]]:
     if not picture:
         raise InputError("no picture was sent")
-    if confidence is None or not 0 <= confidence <= 1:
-        raise InputError(f"confidence {confidence}: must be from 0 to 1")
+    confidence = check_confidence(confidence)
     picture_size(picture)
     return _boxes(Path(picture), (left, right), confidence, settings)
 
