@@ -16,6 +16,7 @@ import uavdemo
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.pictures import picture_size
 from uavdemo.evaluation.scoring import score
+from uavdemo.inference.limits import LOWEST_CONFIDENCE
 
 GRID = 6
 ENLARGED_SIDE = 4000
@@ -31,7 +32,7 @@ def in_mosaic(detector, images):
     """The mosaic's boxes, each handed back to the picture under its centre."""
     height, width = images[0].shape[:2]
     rows = [np.hstack(images[start : start + GRID]) for start in range(0, len(images), GRID)]
-    found = detector(np.vstack(rows), conf=0.001)
+    found = detector(np.vstack(rows), conf=LOWEST_CONFIDENCE)
     cells = found.get_anchors_coordinates(sv.Position.CENTER) // (width, height)
     return [
         moved(found[(cells == (column, row)).all(axis=1)], (-column * width, -row * height))
@@ -42,7 +43,7 @@ def in_mosaic(detector, images):
 def enlarged(detector, image):
     scale = ENLARGED_SIDE / max(image.shape)
     large = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
-    return moved(detector(large, conf=0.001), scale=1 / scale)
+    return moved(detector(large, conf=LOWEST_CONFIDENCE), scale=1 / scale)
 
 
 def map50(dataset: Dataset, paths: list[Path], found: list[sv.Detections]) -> float:
@@ -63,7 +64,7 @@ def main(data, model):
     dataset, detector = uavdemo.read_dataset(data), uavdemo.load(model)
     for (width, height), paths in samples(dataset):
         images = [uavdemo.read_image(path) for path in paths]
-        apart = map50(dataset, paths, [detector(image, conf=0.001) for image in images])
+        apart = map50(dataset, paths, [detector(image, conf=LOWEST_CONFIDENCE) for image in images])
         joined = map50(dataset, paths, in_mosaic(detector, images))
         large = map50(dataset, paths, [enlarged(detector, image) for image in images])
         print(

@@ -20,9 +20,7 @@ from uavdemo.data.pictures import read_image
 from uavdemo.data.saving import save_picture
 from uavdemo.inference.detector import load
 from uavdemo.models.card import shipped_models
-from uavdemo.ui.compare.picture import LOWEST_SCORE
-from uavdemo.ui.compare.tab import DEFAULT_CONFIDENCE
-from uavdemo.ui.models import DEFAULT_MODELS
+from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS, LOWEST_SCORE
 
 UPLOAD_TARGET, START_TARGET = 1 / 1.25, 1 / 1.3
 MEMORY_TARGET_GIGABYTES = 3.0

@@ -33,13 +33,11 @@ class ClassLogits(nn.Module):
         super().__init__()
         self.network = copy.deepcopy(network).requires_grad_(True)
         self.head_inputs = nn.ModuleList(_Alias() for _ in network.head.levels)
-        self.towers = copy.deepcopy(network.head).requires_grad_(True)
-        self.towers.refine = nn.Identity()
 
     def forward(self, pictures: Tensor) -> Tensor:
         maps = refine(self.network, self.network.neck(self.network.backbone(pictures))).values()
         hooked = [alias(each) for alias, each in zip(self.head_inputs, maps, strict=True)]
-        return self.towers(hooked).classes
+        return self.network.head.read(hooked).classes
 
 
 class _Alias(nn.Module):

@@ -9,9 +9,8 @@ from typing import Annotated
 
 import typer
 
+from uavdemo.cli.options import AsJson
 from uavdemo.errors import InputError
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 
 
 def bench(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from uavdemo.cli.options import AsJson, Data, Split
 from uavdemo.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,12 +20,6 @@ class ProtocolName(StrEnum):
     VISDRONE = "visdrone"
 
 
-Data = Annotated[
-    Path, typer.Option(help="A folder, zip, data.yaml or COCO file of labelled pictures.")
-]
-Split = Annotated[
-    str | None, typer.Option(help="train, val or test.  [default: val, if there is one]")
-]
 Models = Annotated[
     list[str] | None, typer.Option("--model", help="A model's name or path; may be repeated.")
 ]
@@ -54,7 +49,7 @@ def evaluate(
         Path | None,
         typer.Option(help="A folder for the report, charts and tables.", file_okay=False),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Score models or prediction files. The others are compared with the first."""
     from uavdemo.data.reader import read_dataset

@@ -7,8 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from uavdemo.cli.evaluate import Data, Split
-from uavdemo.cli.flight import Conf, Out, Size
+from uavdemo.cli.options import AsJson, Conf, Data, Out, Size, Split
 from uavdemo.errors import InputError
 from uavdemo.explain import options
 from uavdemo.explain.options import COLOUR_MAPS, LAYERS, METHODS, Question, choose
@@ -16,7 +15,6 @@ from uavdemo.explain.options import COLOUR_MAPS, LAYERS, METHODS, Question, choo
 Models = Annotated[
     list[str], typer.Option("--model", help="A model's name or checkpoint; may be repeated.")
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")]
 _EVERY_SCALE = [layer for layer in LAYERS if " P" not in layer]
 
 
@@ -94,11 +92,12 @@ def faithfulness(
     layers = list(dict.fromkeys(choose(name, LAYERS, "layer") for name in layers or _EVERY_SCALE))
     from tqdm import tqdm
 
+    from uavdemo.data.dataset import spread
     from uavdemo.data.reader import read_dataset
     from uavdemo.inference.detector import load
-    from uavdemo.jobs.faithfulness import Study, spread
+    from uavdemo.jobs.faithfulness import Study
 
-    sample = spread(list(read_dataset(data, split).annotations), pictures)
+    sample = spread(read_dataset(data, split).annotations, pictures)
     results = []
     for model in models:
         study = Study(load(model), methods, layers, deletion)

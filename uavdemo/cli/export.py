@@ -1,15 +1,16 @@
 """`uavdemo export`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from uavdemo.cli.options import Out
 
 
 def export(
     model: Annotated[str, typer.Option(help="A model's name or a checkpoint's path.")],
     kind: Annotated[str, typer.Option("--format", help="onnx or openvino.")],
-    out: Annotated[Path, typer.Option(help="The folder to write to.", file_okay=False)],
+    out: Out,
     shape: Annotated[
         tuple[int, int] | None,
         typer.Option(

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from uavdemo.cli.options import AsJson, Conf, Out, Size
 from uavdemo.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,21 +31,12 @@ MODEL_HELP = "A shipped model's name, a checkpoint, or an Ultralytics .pt file."
 Sources = Annotated[
     list[Path], typer.Argument(metavar="SOURCE...", help="Pictures, videos, or folders of them.")
 ]
-Out = Annotated[Path, typer.Option(help="The folder for the results.", file_okay=False)]
 Formats = Annotated[
     list[Format] | None, typer.Option("--format", help="What to write; may be repeated.")
-]
-Conf = Annotated[
-    float | None,
-    typer.Option(min=0, max=1, help="The lowest score to keep.  [default: the model's own]"),
-]
-Size = Annotated[
-    int | None, typer.Option(help="See each picture whole, at this long side, instead of tiling.")
 ]
 Fps = Annotated[
     float | None, typer.Option(min=0.001, help="Look at this many frames of each second of video.")
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print what became of each file as JSON.")]
 
 
 def predict(
@@ -55,7 +47,7 @@ def predict(
     conf: Conf = None,
     size: Size = None,
     fps: Fps = None,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Find the objects in pictures and videos. Writes annotated copies, unless told a format."""
     from uavdemo.jobs.flight import Options
@@ -71,7 +63,7 @@ def compare(
     conf: Conf = None,
     size: Size = None,
     fps: Fps = None,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Put two models side by side, and list where they differ."""
     from uavdemo.jobs.flight import Options

@@ -1,13 +1,12 @@
 """`uavdemo models`."""
 
 import json
-from typing import Annotated
 
-import typer
+from uavdemo.cli.options import AsJson
 
 
 def models(
-    as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """List the architectures, their sizes, and which come with trained weights."""
     from uavdemo.models.card import shipped_models

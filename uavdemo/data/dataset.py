@@ -49,3 +49,10 @@ def make_detections(
         confidence=None if scores is None else np.asarray(scores, dtype=float),
         data={"class_name": np.array([classes[index] for index in ids.tolist()], dtype=str)},
     )
+
+
+def spread(pictures: Iterable[Path], count: int) -> list[Path]:
+    """Evenly through the sorted pictures, because neighbours are frames of one flight."""
+    ordered = sorted(pictures)
+    count = min(count, len(ordered))
+    return [ordered[(2 * at + 1) * len(ordered) // (2 * count)] for at in range(count)]

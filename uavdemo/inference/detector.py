@@ -18,7 +18,7 @@ from uavdemo.inference.tiling import plan_passes
 from uavdemo.inference.ultralytics_model import UltralyticsDetector
 from uavdemo.models.card import Card
 from uavdemo.models.checkpoint import load_checkpoint
-from uavdemo.models.network import Network
+from uavdemo.models.network import Network, count_parameters
 
 _OPENMP = ThreadpoolController().select(user_api="openmp")
 
@@ -33,7 +33,7 @@ class Detector(BaseDetector):
         self._runtime = make_runtime(self.network, runtime, ranges)
         super().__init__(card, self._runtime.name)
         self.calibration = fingerprint(ranges) if ranges and "int8" in self.runtime_name else ""
-        self.parameter_count = sum(weights.numel() for weights in self.network.parameters())
+        self.parameter_count = count_parameters(self.network)
         self._anchors = lru_cache(SHAPES_KEPT)(self.network.head.anchors)
         self._running = threading.Lock()
 

@@ -12,6 +12,7 @@ from uavdemo.errors import InputError
 from uavdemo.inference.base import BaseDetector
 from uavdemo.inference.graph import as_input
 from uavdemo.models.card import LARGEST_INPUT, Card, Training
+from uavdemo.models.network import count_parameters
 from uavdemo.yolo_parts import ultralytics
 
 ARCHITECTURE = "ultralytics"
@@ -24,7 +25,7 @@ class UltralyticsDetector(BaseDetector):
     def __init__(self, path: Path) -> None:
         module, settings = _read(path)
         self._module = module.fuse(verbose=False)
-        self.parameter_count = sum(weights.numel() for weights in self._module.parameters())
+        self.parameter_count = count_parameters(self._module)
         self._running = threading.Lock()  # the head keeps the anchors of its last input
         super().__init__(_card(path, list(module.names.values()), settings), "torch float32")
 

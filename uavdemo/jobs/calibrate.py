@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from uavdemo.data.dataset import Dataset
+from uavdemo.data.dataset import Dataset, spread
 from uavdemo.data.pictures import read_image
 from uavdemo.data.reader import read_dataset, read_splits
 from uavdemo.errors import InputError
@@ -14,7 +14,7 @@ from uavdemo.evaluation.scoring import score
 from uavdemo.inference.calibration import measure_ranges, save_ranges
 from uavdemo.inference.detector import Detector
 from uavdemo.inference.runtimes import INT8, check_runs_int8
-from uavdemo.jobs.entrants import run_with_progress, spread
+from uavdemo.jobs.entrants import run_with_progress
 from uavdemo.models.checkpoint import load_checkpoint
 
 PICTURES = 48
@@ -38,7 +38,7 @@ def read_pictures(data: Path) -> tuple[list[Path], Dataset]:
     if not any(map(len, labelled.annotations.values())):
         raise InputError(f"{labelled.name}: has no labelled objects to try int8 on")
     train = read_splits(data).get("train") or labelled
-    return spread(sorted(train.annotations), PICTURES), labelled
+    return spread(train.annotations, PICTURES), labelled
 
 
 def calibrate(model: str, pictures: list[Path], labelled: Dataset) -> Trial:

@@ -11,7 +11,7 @@ import supervision as sv
 from tqdm import tqdm
 
 from uavdemo.data.archive import Unpacking
-from uavdemo.data.dataset import Dataset
+from uavdemo.data.dataset import Dataset, spread
 from uavdemo.data.formats.endings import short_names
 from uavdemo.data.pictures import read_image
 from uavdemo.data.predictions import read_predictions
@@ -89,12 +89,6 @@ def run_with_progress(
     for _ in tqdm(dataset.annotations, title, unit="picture", disable=None, delay=0.5):
         next(steps)
     return next(filter(None, steps))
-
-
-def spread(pictures: Sequence[Path], count: int) -> list[Path]:
-    """Up to `count` pictures, evenly spaced."""
-    places = np.linspace(0, len(pictures), min(count, len(pictures)), endpoint=False)
-    return [pictures[int(place)] for place in places]
 
 
 def _latency_ms(detector: "BaseDetector", image: np.ndarray) -> float:

@@ -89,12 +89,6 @@ class Study:
         return Table(title, columns, rows)
 
 
-def spread(pictures: Sequence[Path], count: int) -> list[Path]:
-    """Evenly through the sorted pictures, because neighbours are frames of one flight."""
-    ordered, count = sorted(pictures), min(count, len(pictures))
-    return [ordered[(2 * at + 1) * len(ordered) // (2 * count)] for at in range(count)]
-
-
 def _mean(values: Sequence[float]) -> float | None:
     return float(np.mean(values)) if values else None
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import supervision as sv
 
-from uavdemo.data.dataset import Dataset
+from uavdemo.data.dataset import Dataset, spread
 from uavdemo.errors import InputError
 from uavdemo.evaluation import store
 from uavdemo.evaluation.protocols import COCO, MAX_DETECTIONS, PROTOCOLS, VISDRONE
 from uavdemo.evaluation.scoring import Scores, score
 from uavdemo.jobs.contest import Contest
-from uavdemo.jobs.entrants import Entrant, spread
+from uavdemo.jobs.entrants import Entrant
 from uavdemo.jobs.shipped_results import results_path
 from uavdemo.models.card import Card, read_card, weights_path, write_card
 
@@ -50,7 +50,7 @@ def rescore(model: str, entrant: Entrant, dataset: Dataset) -> Card:
 
 
 def slice_of(dataset: Dataset) -> Dataset:
-    return dataset.subset(spread(sorted(dataset.annotations), SLICE_PICTURES))
+    return dataset.subset(spread(dataset.annotations, SLICE_PICTURES))
 
 
 def slice_scores(dataset: Dataset, predictions: Mapping[Path, sv.Detections]) -> dict[str, Any]:

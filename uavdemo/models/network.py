@@ -29,12 +29,20 @@ class Network(nn.Module):
 
     def fused(self) -> Self:
         """A frozen copy for inference, with each Conv's BatchNorm folded into its weights."""
-        network = copy.deepcopy(self).eval()
-        for module in list(network.modules()):
+        return copy.deepcopy(self).fuse()
+
+    def fuse(self) -> Self:
+        """As `fused`, in place."""
+        for module in list(self.eval().modules()):
             if isinstance(module, Conv) and isinstance(module.bn, nn.BatchNorm2d):
                 module.conv = fuse_conv_and_bn(module.conv, module.bn)
                 module.add_module("bn", nn.Identity())
-        return network.requires_grad_(False)
+        return self.requires_grad_(False)
+
+
+def count_parameters(fused: nn.Module) -> int:
+    """With the head's 16 frozen weights, as the papers count."""
+    return sum(parameter.numel() for parameter in fused.parameters())
 
 
 def strided_conv(width: int) -> nn.Module:

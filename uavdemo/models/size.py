@@ -6,21 +6,16 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from uavdemo.classes import VISDRONE_CLASSES
 from uavdemo.layers.ppa import PatchBranch
-from uavdemo.models.network import Network
+from uavdemo.models.network import count_parameters
 from uavdemo.models.registry import find_architecture
 
 _PAPER_SIDE = 640
 _COUNTED_SIDE = 128  # the work grows with the area, so a small input is enough
 
 
-def count_parameters(network: Network) -> int:
-    """After fusing, with the head's 16 frozen weights."""
-    return sum(parameter.numel() for parameter in network.fused().parameters())
-
-
 def measure_architecture(name: str) -> tuple[int, float]:
     """Parameters, and GFLOPs of convolutions and matrix products at 640×640, for 10 classes."""
-    network = find_architecture(name).build(len(VISDRONE_CLASSES)).eval()
+    network = find_architecture(name).build(len(VISDRONE_CLASSES)).fuse()
     saved: list[int] = []
 
     def count_at_full_size(branch: nn.Module, _: object, output: Tensor) -> None:

@@ -12,7 +12,7 @@ from uavdemo.data.dataset import Dataset
 from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
 from uavdemo.models.card import read_card
-from uavdemo.models.registry import ARCHITECTURES
+from uavdemo.models.registry import find_architecture
 from uavdemo.training.learner import Trainee
 from uavdemo.training.recipe import Recipe
 
@@ -46,10 +46,9 @@ class Progress:
 
 def choose_trainee(model: str, box_loss: str | None = None, fine_tune: bool = False) -> Trainee:
     """An architecture starts from random weights; a path, or `fine_tune`, from trained ones."""
-    if model in ARCHITECTURES and not fine_tune:
-        return Trainee(model, model, (box_loss or ARCHITECTURES[model].box_loss).lower())
     if not fine_tune and not Path(model).suffix:
-        raise InputError(f"{model}: no such architecture; `uavdemo models` lists them")
+        default_loss = find_architecture(model).box_loss
+        return Trainee(model, model, (box_loss or default_loss).lower())
     card = read_card(model)
     loss = (box_loss or card.training.box_loss).lower()
     return Trainee(Path(model).stem, card.architecture, loss, model)

@@ -6,10 +6,12 @@ import inspect
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import gradio as gr
 
+from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
 from uavdemo.ui.storage import without_storage_folders
 
@@ -17,6 +19,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 ZERO_GPU = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
+MAX_GPU_SECONDS = 100  # a visitor without an account has 120 in a day
 
 # Event options. Long jobs wait in a line of their own, so they never hold up a single picture.
 PRIVATE: dict[str, Any] = {"api_visibility": "private"}
@@ -39,6 +42,12 @@ def on_gpu(seconds: int | Callable[..., int]) -> Callable[[Callable[P, T]], Call
 
     # Only a gr.Error keeps its message on the way back from the forked process.
     return lambda function: spaces.GPU(duration=seconds)(_with_plain_errors(function))
+
+
+def seconds_for_picture(picture: Path, *_: Any) -> int:
+    """For `on_gpu`, where two models see the picture that is the first argument."""
+    width, height = picture_size(picture)
+    return 10 + width * height // 4_000_000
 
 
 @contextmanager

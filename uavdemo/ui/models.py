@@ -21,6 +21,11 @@ if TYPE_CHECKING:
     from uavdemo.inference.base import BaseDetector
 
 DEFAULT_MODELS = ("yolov8n", "spdc-yolo-n")
+# One threshold for both default models: the mean of those at which each does best.
+_BEST = [read_card(name).confidence for name in DEFAULT_MODELS if name in shipped_models()]
+DEFAULT_CONFIDENCE = round(fmean(_BEST or [Card.confidence]), 2)
+# The models answer down to this score, so that the slider never has to ask them again.
+LOWEST_SCORE = 0.05
 _UPLOADED = re.compile(r"upload:([0-9a-f]{32}/[^/\\]+\.safetensors)")
 _loading = threading.Lock()
 
@@ -89,12 +94,6 @@ def pick(key: str, others: Sequence[str] = ()) -> Any:
     """The update that sets a picker to `key`, listing it and `others` after the shipped models."""
     keys = dict.fromkeys([*shipped_models(), *others, key])
     return gr.update(choices=[(Path(each).name, each) for each in keys], value=key)
-
-
-def default_confidence() -> float:
-    """One threshold for both default models: the mean of those at which each does best."""
-    own = [read_card(name).confidence for name in DEFAULT_MODELS if name in shipped_models()]
-    return round(fmean(own or [Card.confidence]), 2)
 
 
 def _load(source: str, _changed_at: int = 0) -> "BaseDetector":

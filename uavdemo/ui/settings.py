@@ -7,6 +7,8 @@ from pathlib import Path
 
 from uavdemo.data.pictures import MAX_PIXELS
 
+ELSEWHERE = "Run uavdemo on your own machine for more"  # ends a message about a limit
+
 
 @dataclass(frozen=True)
 class Limits:

@@ -39,7 +39,8 @@ def file_url(path: Path) -> str:
 
 def without_storage_folders(message: str) -> str:
     """A message in which each upload goes by the name that the visitor knows."""
-    return re.sub(rf"{re.escape(str(storage_root()))}[/\\][0-9a-f]+[/\\]", "", message)
+    folders = r"[/\\][0-9a-f]+[/\\](uavdemo-\w+[/\\])?"  # the second holds an unpacked zip
+    return re.sub(re.escape(str(storage_root())) + folders, "", message)
 
 
 def zipped(folder: Path) -> Path:

@@ -42,13 +42,9 @@ def text_format(files: list[Path]) -> str:
     """The format of text label files, from the first row that any of them has."""
     for path in files:
         for row in read_rows(path):
-            return (
-                "dota"
-                if dota.looks_like(row)
-                else "visdrone"
-                if visdrone.looks_like(row)
-                else "yolo"
-            )
+            if dota.looks_like(row):
+                return "dota"
+            return "visdrone" if visdrone.looks_like(row) else "yolo"
     return _FORMAT_OF_FOLDER.get(files[0].parent.name.lower(), "yolo")
 
 

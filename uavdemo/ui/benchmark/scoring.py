@@ -1,7 +1,6 @@
 """The handler that scores models and prediction files on a visitor's dataset."""
 
 import html
-import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,10 +12,10 @@ from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
 from uavdemo.render import table
 from uavdemo.ui.benchmark.board import Board, Visit, offered_dataset
-from uavdemo.ui.handlers import on_gpu
+from uavdemo.ui.handlers import MAX_GPU_SECONDS, on_gpu
 from uavdemo.ui.models import get_detector, model_source
-from uavdemo.ui.settings import Settings
-from uavdemo.ui.storage import scratch_folder, storage_root
+from uavdemo.ui.settings import ELSEWHERE, Settings
+from uavdemo.ui.storage import scratch_folder, without_storage_folders
 
 if TYPE_CHECKING:
     from uavdemo.data.dataset import Dataset
@@ -26,8 +25,6 @@ HOSTED_PICTURES = 1_000
 HOSTED_ENTRANTS = 8
 HOSTED_ZIP = {"max_bytes": 10**9, "max_label_bytes": 10**8, "max_files": 20_000}
 _REFRESH_SECONDS = 0.4
-_MAX_GPU_SECONDS = 100
-_ELSEWHERE = "Run uavdemo on your own machine for more"
 
 
 @dataclass(frozen=True)
@@ -44,9 +41,8 @@ def score(settings: Settings, visit: Visit, order: Order) -> Iterator[str]:
     try:
         yield from _score(settings, visit, order)
     except (InputError, OSError) as error:
-        # Visitors know their files by name, not by where we keep them.
-        kept = re.escape(str(storage_root())) + r"[\\/]\w+[\\/](uavdemo-\w+[\\/])?"
-        yield f'<p class="refusal" role="alert">{html.escape(re.sub(kept, "", str(error)))}</p>'
+        message = html.escape(without_storage_folders(str(error)))
+        yield f'<p class="refusal" role="alert">{message}</p>'
 
 
 def _score(settings: Settings, visit: Visit, order: Order) -> Iterator[str]:
@@ -88,7 +84,7 @@ def _check_order(order: Order, settings: Settings) -> None:
     if not entrants:
         raise InputError("Choose a model, or add another tool's predictions.")
     if settings.hosted and entrants > HOSTED_ENTRANTS:
-        raise InputError(f"{entrants} models; the limit here is {HOSTED_ENTRANTS}. {_ELSEWHERE}")
+        raise InputError(f"{entrants} models; the limit here is {HOSTED_ENTRANTS}. {ELSEWHERE}")
 
 
 def _dataset(settings: Settings, visit: Visit, order: Order) -> "Dataset":
@@ -114,7 +110,7 @@ def _check_size(upload: Path, pictures: list[Path], settings: Settings) -> None:
     def check(amount: float, most: float | None, unit: str) -> None:
         if most and amount > most:
             raise InputError(
-                f"{upload.name}: {amount:,.0f} {unit}; the limit here is {most:,.0f}. {_ELSEWHERE}"
+                f"{upload.name}: {amount:,.0f} {unit}; the limit here is {most:,.0f}. {ELSEWHERE}"
             )
 
     check(len(pictures), HOSTED_PICTURES, "pictures")
@@ -139,7 +135,7 @@ def _read_file(path: Path, dataset: "Dataset", settings: Settings) -> "Entrant":
 
 
 def _gpu_seconds(keys: Sequence[str], pictures: Sequence[Path], *_: object) -> int:
-    return min(_MAX_GPU_SECONDS, 15 + len(keys) * len(pictures) // 10)
+    return min(MAX_GPU_SECONDS, 15 + len(keys) * len(pictures) // 10)
 
 
 @on_gpu(_gpu_seconds)
@@ -157,10 +153,8 @@ def _detect(
             if entrant:
                 yield entrant
             elif time.monotonic() - shown_at > _REFRESH_SECONDS:
-                shown_at, title = (
-                    time.monotonic(),
-                    f"{detector.name}: picture {done} of {len(pictures)}",
-                )
+                shown_at = time.monotonic()
+                title = f"{detector.name}: picture {done} of {len(pictures)}"
                 yield _progress(title, finished * len(pictures) + done, len(keys) * len(pictures))
 
 

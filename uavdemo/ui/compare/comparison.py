@@ -14,8 +14,8 @@ from uavdemo.data.sources import uploaded_sources
 from uavdemo.errors import InputError
 from uavdemo.evaluation.agreement import class_keys
 from uavdemo.jobs.outputs import Outputs, Sighting
-from uavdemo.ui.compare.layers import browser_layers
 from uavdemo.ui.compare.visit import Answer, Comparison
+from uavdemo.ui.layers import browser_layers
 from uavdemo.ui.models import get_detector
 from uavdemo.ui.settings import Settings
 

@@ -1,6 +1,5 @@
 """The row of example pictures."""
 
-import base64
 import io
 import threading
 import zlib
@@ -13,7 +12,7 @@ from PIL import Image
 from uavdemo.data.examples import STREET, Example, examples, fetch_photos
 from uavdemo.data.pictures import read_image
 from uavdemo.errors import InputError
-from uavdemo.ui.assets import render
+from uavdemo.ui.assets import data_url, render
 
 THUMBNAIL_SIZE = (240, 124)
 
@@ -69,4 +68,4 @@ def _thumbnail(picture: Path) -> str | None:
         return None
     small.thumbnail(THUMBNAIL_SIZE)
     small.save(buffer := io.BytesIO(), "JPEG", quality=85)
-    return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    return data_url("image/jpeg", buffer.getvalue())

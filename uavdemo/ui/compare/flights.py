@@ -11,9 +11,9 @@ import gradio as gr
 from uavdemo.errors import InputError
 from uavdemo.ui.assets import render
 from uavdemo.ui.compare.visit import Visit
-from uavdemo.ui.handlers import ZERO_GPU, on_gpu
+from uavdemo.ui.handlers import MAX_GPU_SECONDS, ZERO_GPU, on_gpu
 from uavdemo.ui.models import get_detector
-from uavdemo.ui.settings import Limits, Settings
+from uavdemo.ui.settings import ELSEWHERE, Limits, Settings
 from uavdemo.ui.storage import scratch_folder, zipped
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from uavdemo.jobs.flight import Options, Outcome, Workload
 
 REFRESH_SECONDS = 0.5
-MAX_GPU_SECONDS = 100  # a visitor without an account has 120 in a day
 _STOP = "stop"  # a file, because on ZeroGPU the job runs in another process
 
 
@@ -95,13 +94,14 @@ def fly(
 
 
 def _within_limits(sources: Sequence["Source"], work: "Workload", limits: Limits) -> "Workload":
-    advice = "Run uavdemo on your own machine for more"
     if len(sources) > limits.flight_files:
-        raise InputError(f"{len(sources)} files; the limit here is {limits.flight_files}. {advice}")
+        raise InputError(
+            f"{len(sources)} files; the limit here is {limits.flight_files}. {ELSEWHERE}"
+        )
     if limits.video_seconds and work.longest_video > limits.video_seconds + 1:
         raise InputError(
             f"A video lasts {work.longest_video:.0f} s; "
-            f"the limit here is {limits.video_seconds} s. {advice}"
+            f"the limit here is {limits.video_seconds} s. {ELSEWHERE}"
         )
     if limits.flight_pixels and work.pixels > limits.flight_pixels:
         raise InputError(

@@ -1,7 +1,5 @@
 """A comparison as the JSON that the viewer in the browser draws and filters."""
 
-import json
-import secrets
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ from uavdemo.evaluation.class_names import name_key
 from uavdemo.jobs.outputs import distinct_names
 from uavdemo.models.card import budget_warning
 from uavdemo.render.boxes import agreement_colours, class_colour
+from uavdemo.ui.assets import as_value
 from uavdemo.ui.compare.visit import Comparison
 
 
@@ -50,7 +49,6 @@ def viewer_payload(shown: Comparison) -> str:
         "ignored": np.vstack([truth.ignored, truth.crowds.xyxy]).tolist()
     }
     payload = {
-        "id": secrets.token_hex(4),  # the page reacts only to a value that changed
         "name": shown.picture.name,
         "size": shown.size,
         "layers": shown.layers,
@@ -65,7 +63,7 @@ def viewer_payload(shown: Comparison) -> str:
             note for note in (budget_warning(cards), *shown.notes, *_unjudged(shown)) if note
         ],
     }
-    return json.dumps(payload, separators=(",", ":")).replace("<", r"\u003c")
+    return as_value(payload)
 
 
 def _unjudged(shown: Comparison) -> list[str]:

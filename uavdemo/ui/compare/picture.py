@@ -10,13 +10,11 @@ from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
 from uavdemo.inference.limits import check_confidence
 from uavdemo.ui.compare.visit import Comparison, Request, Subject, Visit
-from uavdemo.ui.handlers import on_gpu, plain_errors
+from uavdemo.ui.handlers import on_gpu, plain_errors, seconds_for_picture
+from uavdemo.ui.models import LOWEST_SCORE
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.shell import Handoff
 from uavdemo.ui.storage import file_url, scratch_folder, zipped
-
-# The models answer down to this score, so that the slider never has to ask them again.
-LOWEST_SCORE = 0.05
 
 
 @plain_errors()
@@ -93,12 +91,7 @@ def compare_for_api(
     return _boxes(Path(picture), (left, right), confidence, settings)
 
 
-def _gpu_seconds(picture: Path, *_: Any) -> int:
-    width, height = picture_size(picture)
-    return 10 + width * height // 4_000_000
-
-
-@on_gpu(_gpu_seconds)
+@on_gpu(seconds_for_picture)
 def _compare(
     picture: Path, keys: tuple[str, str], known: Comparison | None, settings: Settings
 ) -> Comparison:
@@ -109,7 +102,7 @@ def _compare(
     return compare_picture(picture, keys, LOWEST_SCORE, settings)
 
 
-@on_gpu(_gpu_seconds)
+@on_gpu(seconds_for_picture)
 def _boxes(
     picture: Path, keys: tuple[str, str], confidence: float, settings: Settings
 ) -> dict[str, list[dict[str, Any]]]:

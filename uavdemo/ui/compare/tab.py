@@ -5,22 +5,20 @@ from typing import Any
 
 import gradio as gr
 
-from uavdemo.ui.assets import render, script
+from uavdemo.ui.assets import SAVE_FILE, render, script
 from uavdemo.ui.compare import flights, intake, picture
 from uavdemo.ui.compare.examples import ExampleRow
 from uavdemo.ui.compare.visit import Subject, Visit
 from uavdemo.ui.handlers import INSTANT, LONG_JOB, PRIVATE, SHORT_JOB, SIGNAL, plain_errors
-from uavdemo.ui.models import DEFAULT_MODELS, default_confidence, model_picker
+from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS, LOWEST_SCORE, model_picker
 from uavdemo.ui.shell import Shell
 
-DEFAULT_CONFIDENCE = default_confidence()
 FLIGHT_FORMATS = [
     *(("CSV", "csv"), ("COCO", "coco"), ("YOLO", "yolo"), ("VisDrone", "visdrone")),
     ("Annotated, at full size", "image"),
 ]
 FRAME_RATES = [("Every frame", 0), ("10", 10), ("5", 5), ("1", 1)]
 _TELL_VIEWER = "(detail) => { dispatchEvent(new CustomEvent('uavdemo:confidence', {detail})) }"
-_SAVE = "(href) => { Object.assign(document.createElement('a'), {href, download: ''}).click() }"
 
 
 def build(shell: Shell) -> None:
@@ -62,7 +60,7 @@ class CompareTab:
             self.left = model_picker("Left model", DEFAULT_MODELS[0], min_width=140)
             self.right = model_picker("Right model", DEFAULT_MODELS[1], min_width=140)
             self.confidence = gr.Slider(
-                picture.LOWEST_SCORE, 0.95, DEFAULT_CONFIDENCE, step=0.01, label="Confidence"
+                LOWEST_SCORE, 0.95, DEFAULT_CONFIDENCE, step=0.01, label="Confidence"
             )
 
     def _lay_out_results(self) -> None:
@@ -141,7 +139,7 @@ class CompareTab:
         self.confidence.change(None, self.confidence, js=_TELL_VIEWER, **PRIVATE)
         viewer.select(picture.choose_box, self.visit, trigger_mode="multiple", **INSTANT)
         viewer.download(download, seen, self.download_url, **self.to_viewer).success(
-            None, self.download_url, js=_SAVE, **PRIVATE
+            None, self.download_url, js=SAVE_FILE, **PRIVATE
         )
         self.shell.send("Explain", viewer.explain, picture.for_explain_box, seen)
         self.shell.send(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NotRequired, TypedDict
+from typing import TYPE_CHECKING
 
 from uavdemo.ui.shell import Handoff
 
@@ -12,14 +12,7 @@ if TYPE_CHECKING:
     from uavdemo.data.sources import Source
     from uavdemo.evaluation.verdicts import Truth
     from uavdemo.models.card import Card
-
-
-class Layer(TypedDict):
-    """A file that shows the `box` of a picture."""
-
-    url: str
-    box: tuple[int, int, int, int]
-    original_bytes: NotRequired[int]  # if it is the upload itself, which the browser still has
+    from uavdemo.ui.layers import Layer
 
 
 @dataclass(frozen=True)
@@ -35,7 +28,7 @@ class Answer:
 class Comparison:
     picture: Path
     size: tuple[int, int]
-    layers: list[Layer]
+    layers: list["Layer"]
     answers: list[Answer]
     truth: "Truth | None" = None
     notes: tuple[str, ...] = ()  # what had to be assumed about the labels

@@ -1,7 +1,5 @@
 """What the tab's controls do. Heavy imports wait for the first request."""
 
-import json
-import secrets
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,7 @@ import gradio as gr
 from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
 from uavdemo.explain.options import COLOUR_MAPS, Question, choose
+from uavdemo.ui.assets import as_value
 from uavdemo.ui.explain.visit import Choice, Request, Visit
 from uavdemo.ui.handlers import plain_errors
 from uavdemo.ui.models import get_detector, pick
@@ -71,7 +70,7 @@ def refresh(settings: Settings, visit: Visit, *controls: Any) -> Iterator[Any]:
                 done = (name for name, value in fresh.items() if value.get("complete", True))
                 kept |= {name: (wanted[name], fresh[name]) for name in done}
                 visit.parts = kept
-                yield _payload(shown, busy=len(kept) < len(wanted))
+                yield as_value(shown | {"busy": len(kept) < len(wanted)})
     except gr.Error:
         if visit.turn is turn and "picture" in visit.parts:
             visit.picture = visit.parts["picture"][0]  # the one that the visitor still sees
@@ -126,9 +125,3 @@ def _make(
         yield {"whole": panels.whole()}
     if "object" in missing:
         yield {"object": panels.one_object(sides, evidence=True)}
-
-
-def _payload(shown: dict[str, Any], busy: bool) -> str:
-    # The page reacts only to a value that changed.
-    payload = shown | {"busy": busy, "id": secrets.token_hex(4)}
-    return json.dumps(payload, separators=(",", ":")).replace("<", r"\u003c")

@@ -1,6 +1,5 @@
 """A request's explanations, as the JSON that the viewer in the browser draws."""
 
-import base64
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import cv2
 import numpy as np
 import supervision as sv
 
-from uavdemo.data.pictures import picture_size, read_image
+from uavdemo.data.pictures import read_image
 from uavdemo.errors import InputError
 from uavdemo.explain.explainer import Explainer, detect
 from uavdemo.explain.heat import Heat
@@ -18,9 +17,10 @@ from uavdemo.jobs.explanation import Explanation, view_of
 from uavdemo.models.card import budget_warning
 from uavdemo.render import heat as drawing
 from uavdemo.render.style import model_colour
-from uavdemo.ui.compare.layers import browser_layers
+from uavdemo.ui.assets import data_url
 from uavdemo.ui.explain.visit import Request, Visit
-from uavdemo.ui.handlers import on_gpu
+from uavdemo.ui.handlers import on_gpu, seconds_for_picture
+from uavdemo.ui.layers import browser_layers
 from uavdemo.ui.models import get_detector
 from uavdemo.ui.settings import Settings
 
@@ -83,7 +83,7 @@ class Panels:
             panel["outlines"] = list(map(asdict, side.outlines))
             panel["points"] = [] if side.points is None else side.points.tolist()
             if evidence and side.curves:
-                panel["curves"] = _data_url("image/svg+xml", drawing.curves_chart(side.curves))
+                panel["curves"] = data_url("image/svg+xml", drawing.curves_chart(side.curves))
         return {
             "panels": panels,
             "view": view_of(answered) if answered else (0, 0, *self.image.shape[1::-1]),
@@ -108,12 +108,7 @@ def answers_among(sides: list[Side]) -> list[Explanation]:
     return [side for side in sides if isinstance(side, Explanation)]
 
 
-def _gpu_seconds(picture: Path, *_: Any) -> int:
-    width, height = picture_size(picture)
-    return 5 + width * height // 4_000_000
-
-
-@on_gpu(_gpu_seconds)
+@on_gpu(seconds_for_picture)
 def _detect(picture: Path, keys: list[str], conf: float, settings: Settings) -> list[sv.Detections]:
     """Only this takes a GPU. Maps are made in the app's own process, which can keep its passes."""
     image = read_image(picture, settings.limits.pixels)
@@ -125,10 +120,6 @@ def _grids(heat: Heat) -> list[dict[str, Any]]:
     strongest, grids = heat.strongest, []
     for grid in heat.grids:
         greys = np.rint(grid.cells / strongest * 255).astype(np.uint8)
-        url = _data_url("image/png", cv2.imencode(".png", greys)[1].tobytes())
+        url = data_url("image/png", cv2.imencode(".png", greys)[1].tobytes())
         grids.append({"url": url, "region": grid.region, "cell": grid.cell_size})
     return grids
-
-
-def _data_url(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

@@ -7,18 +7,15 @@ import gradio as gr
 
 from uavdemo.data.examples import STREET
 from uavdemo.explain import options
-from uavdemo.ui.assets import render, script
-from uavdemo.ui.compare.picture import LOWEST_SCORE
-from uavdemo.ui.compare.tab import DEFAULT_CONFIDENCE
+from uavdemo.ui.assets import SAVE_FILE, render, script
 from uavdemo.ui.explain import handlers
 from uavdemo.ui.explain.visit import Visit
 from uavdemo.ui.handlers import PRIVATE, SHORT_JOB, SIGNAL
-from uavdemo.ui.models import DEFAULT_MODELS, model_picker
+from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS, LOWEST_SCORE, model_picker
 from uavdemo.ui.shell import Shell
 
 # A line of its own, so that the maps of a large picture never hold up Compare.
 _EXPLAINING: dict[str, Any] = SHORT_JOB | {"concurrency_id": "explaining"}
-_SAVE = "(href) => { Object.assign(document.createElement('a'), {href, download: ''}).click() }"
 
 
 def build(shell: Shell) -> None:
@@ -81,7 +78,7 @@ class ExplainTab:
             show_progress="minimal",
             show_progress_on=viewer,
             **_EXPLAINING,
-        ).success(None, self.download_url, js=_SAVE, **PRIVATE)
+        ).success(None, self.download_url, js=SAVE_FILE, **PRIVATE)
 
     def _on_models(self, on: Any) -> None:
         """List the models' classes, and then refresh."""

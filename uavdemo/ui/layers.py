@@ -3,17 +3,25 @@
 import shutil
 from itertools import product
 from pathlib import Path
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from uavdemo.data.saving import save_picture
 from uavdemo.render.boxes import shrunk
-from uavdemo.ui.compare.visit import Layer
 from uavdemo.ui.storage import file_url, scratch_folder
 
 WHOLE_SIDE = 4096  # phones fail on larger pictures
 OVERVIEW_SIDE, TILE_SIDE = 2560, 1024
+
+
+class Layer(TypedDict):
+    """A file that shows the `box` of a picture."""
+
+    url: str
+    box: tuple[int, int, int, int]
+    original_bytes: NotRequired[int]  # if it is the upload itself, which the browser still has
 
 
 def browser_layers(picture: Path, image: np.ndarray) -> list[Layer]:
