@@ -30,6 +30,7 @@ class Training:
     commit: str
     settings: dict[str, Any] = field(default_factory=dict)
     started_from: str | None = None
+    earlier: "Training | None" = None  # how that checkpoint was trained
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ class Learner:
         self.network = _starting_network(trainee, classes, recipe).to(device)
         self.network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
+        self._start = [tensor.clone() for tensor in _float_state(self.network)]
         self.box_loss = BoxLoss(trainee.box_loss).to(device)
         self._dtype = fast_dtype(device)
         self._rate = torch.tensor(recipe.rate, device=device)
@@ -99,6 +100,15 @@ class Learner:
             gaps = torch._foreach_sub(self._tracked[1], self._tracked[0])
             torch._foreach_mul_(gaps, self._average_share)
             torch._foreach_add_(self._tracked[0], gaps)
+
+    @torch.no_grad()
+    def result(self) -> Network:
+        """The averaged weights. Part of the way back to the start, they forget less."""
+        if not self.recipe.keep_start:
+            return self.average
+        blend = copy.deepcopy(self.average)
+        torch._foreach_lerp_(_float_state(blend), self._start, self.recipe.keep_start)
+        return blend
 
     def take_losses(self) -> Tensor:
         """The sums of the three losses since the last call."""

@@ -64,6 +64,7 @@ class Recipe:
     decay_share: Share = 0.7  # the rate falls linearly over this last part of the run
     final_rate: Share = 0.02  # as a share of `rate`
     ema: Share = 0.99
+    keep_start: Share = 0.0  # in fine-tuning, the starting weights' share of the saved ones
     dropout: Share = 0.1  # PPA's
 
     gains: tuple[float, float, float] = (7.5, 1.0, 1.5)  # box, class, DFL

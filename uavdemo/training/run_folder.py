@@ -62,7 +62,7 @@ def save_run(
     with replacing(folder / STATE_FILE, DRAFT) as draft:
         torch.save(state | {"learners": [learner.state_dict() for learner in learners]}, draft)
     for learner in learners:
-        save_checkpoint(learner.average, _card(learner, plan, progress, dataset), folder)
+        save_checkpoint(learner.result(), _card(learner, plan, progress, dataset), folder)
     with replacing(folder / LOG_FILE, DRAFT) as draft, draft.open("w", newline="") as file:
         writer = csv.DictWriter(file, progress.log[0])
         writer.writeheader()
@@ -84,6 +84,7 @@ def _card(learner: Learner, plan: Plan, progress: Progress, dataset: Dataset) ->
         commit=_commit(),
         settings=asdict(plan.recipe),
         started_from=start.name if start else None,
+        earlier=start.training if start else None,
     )
     return Card(trainee.name, trainee.architecture, dataset.classes, plan.size, training)
 
