@@ -16,7 +16,7 @@ import uavdemo
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.pictures import picture_size
 from uavdemo.evaluation.scoring import score
-from uavdemo.inference.limits import LOWEST_CONFIDENCE
+from uavdemo.models.limits import LOWEST_CONFIDENCE
 
 GRID = 6
 ENLARGED_SIDE = 4000

@@ -4,10 +4,10 @@ import pytest
 from tests.labelled import car_park, install_stand_ins, run_command
 from uavdemo import InputError, load, read_dataset, read_image
 from uavdemo.evaluation import store
-from uavdemo.inference.limits import LOWEST_CONFIDENCE
 from uavdemo.jobs.rescore import slice_of, slice_scores
 from uavdemo.jobs.shipped_results import load_shipped, results_path
 from uavdemo.models.card import read_card, shipped_models, weights_path
+from uavdemo.models.limits import LOWEST_CONFIDENCE
 
 
 @pytest.fixture

@@ -132,8 +132,22 @@ def test_fine_tuning_keeps_the_weights_and_the_classes_it_knows(dataset, tmp_pat
 
     loop.train(plan_for(dataset, str(path), steps=2), dataset, tmp_path / "tuned", CPU)
     training = read_card(tmp_path / "tuned/spc-n.json").training
-    assert training.started_from == "spc-n"
+    assert (training.started_from, training.earlier) == ("spc-n", read_card(path).training)
     assert training.pixels_seen == 2 * read_card(path).training.pixels_seen
+
+    loop.train(plan_for(dataset, str(path), steps=2, keep_start=0.75), dataset, tmp_path / "b", CPU)
+    tuned, blend = (load_file(tmp_path / run / path.name)[stem].float() for run in ("tuned", "b"))
+    assert (tuned - old[stem]).abs().max() > 8e-4
+    torch.testing.assert_close(blend, 0.75 * old[stem].float() + 0.25 * tuned, atol=2.5e-4, rtol=0)
+
+
+def test_a_run_saved_without_a_later_setting_resumes(dataset, tmp_path):
+    loop.train(plan_for(dataset, "spc-n", steps=1), dataset, tmp_path, CPU)
+    state = torch.load(tmp_path / "state.pt")
+    del state["plan"]["recipe"]["keep_start"]
+    torch.save(state, tmp_path / "state.pt")
+    longer = plan_for(dataset, "spc-n", steps=2)
+    assert loop.train(longer, dataset, tmp_path, CPU, resume=True).steps == 2
 
 
 @pytest.mark.parametrize(
@@ -197,6 +211,7 @@ def test_every_row_has_an_architecture_and_a_reported_figure(table):
         (["--model", "yolov8n", "--model", "yolov8s", "--recipe", "paper"], "both papers"),
         (["--model", "yolov8n", "--set", "speed=3"], "setting speed"),
         (["--model", "yolov8n", "--set", "crop=[100,64]"], "multiple of 32"),
+        (["--model", "yolov8n", "--set", "keep_start=0.5"], "only for fine-tuning"),
         (["--model", "yolov8n", "--minutes", "0"], "above zero"),
         (["--model", "yolov8n", "--box-loss", "siou"], "no such box loss"),
     ],

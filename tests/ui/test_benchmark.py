@@ -16,7 +16,7 @@ from uavdemo.ui.settings import Settings
 @pytest.fixture
 def detectors(tmp_path, monkeypatch):
     detectors = install_stand_ins(tmp_path, monkeypatch)
-    monkeypatch.setattr("uavdemo.ui.benchmark.tab.DEFAULT_MODELS", tuple(detectors))
+    monkeypatch.setattr("uavdemo.ui.benchmark.form.DEFAULT_MODELS", tuple(detectors))
     run_command(monkeypatch, "rescore", "--data", car_park(tmp_path / "park", pictures=24))
     shipped_board.cache_clear()
     yield detectors

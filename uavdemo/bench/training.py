@@ -20,7 +20,7 @@ from uavdemo.data.pictures import read_image
 from uavdemo.evaluation.scoring import score
 from uavdemo.hardware import choose_device
 from uavdemo.inference.detector import load
-from uavdemo.inference.limits import LOWEST_CONFIDENCE
+from uavdemo.models.limits import LOWEST_CONFIDENCE
 from uavdemo.training.crops import CropSampler
 from uavdemo.training.learner import Learner
 from uavdemo.training.loop import train

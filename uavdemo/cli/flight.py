@@ -81,9 +81,9 @@ def _fly(
     from uavdemo.data.pictures import picture_size
     from uavdemo.data.sources import find_sources
     from uavdemo.data.video import video_info
-    from uavdemo.inference.limits import check_size
     from uavdemo.jobs.flight import Flight, Workload
     from uavdemo.models.card import budget_warning
+    from uavdemo.models.limits import check_size
 
     if options.size is not None:
         check_size(options.size)

@@ -12,7 +12,7 @@ from uavdemo.explain.explainer import Explainer
 from uavdemo.explain.heat import Heat
 from uavdemo.explain.options import Question
 from uavdemo.inference.base import BaseDetector
-from uavdemo.inference.limits import LOWEST_CONFIDENCE
+from uavdemo.models.limits import LOWEST_CONFIDENCE
 
 NEAR = 8  # pixels; a peak further than this from its object is pointed out
 

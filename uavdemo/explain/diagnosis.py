@@ -7,9 +7,9 @@ import numpy as np
 
 from uavdemo.explain.candidates import SAME_OBJECT, Candidate, best_at, holding, overlaps
 from uavdemo.explain.explainer import Explainer
-from uavdemo.inference.limits import LOWEST_CONFIDENCE
 from uavdemo.inference.nms import NMS_IOU, SECOND_GUESS_IOU
 from uavdemo.inference.tiling import SAME_OBJECT_IOU
+from uavdemo.models.limits import LOWEST_CONFIDENCE
 
 ROUNDING = 0.1  # how far a fast runtime's score or IoU may lie from torch's
 MARKED_DOWN = 0.65  # a second guess, or a box of a doubted scale, keeps less of its score than this

@@ -9,10 +9,10 @@ from torch import Tensor
 
 from uavdemo.boxes import Letterbox
 from uavdemo.errors import InputError
-from uavdemo.inference.limits import check_confidence, check_size
 from uavdemo.inference.nms import suppress
 from uavdemo.inference.tiling import detect_whole
 from uavdemo.models.card import Card
+from uavdemo.models.limits import check_confidence, check_size
 
 
 class BaseDetector(ABC):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torchvision.ops import batched_nms, nms
 
-from uavdemo.inference.limits import LOWEST_CONFIDENCE
+from uavdemo.models.limits import LOWEST_CONFIDENCE
 
 NMS_IOU = 0.6
 # Boxes of two classes that overlap this much are two guesses at one object.

@@ -12,7 +12,7 @@ import supervision as sv
 from uavdemo.data.dataset import make_detections
 from uavdemo.data.pictures import picture_size, read_image
 from uavdemo.files import digest, replacing
-from uavdemo.inference.limits import LOWEST_CONFIDENCE
+from uavdemo.models.limits import LOWEST_CONFIDENCE
 
 if TYPE_CHECKING:
     from uavdemo.inference.base import BaseDetector

@@ -8,7 +8,7 @@ import gradio as gr
 
 from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
-from uavdemo.inference.limits import check_confidence
+from uavdemo.models.limits import check_confidence
 from uavdemo.ui.compare.visit import Comparison, Request, Subject, Visit
 from uavdemo.ui.handlers import on_gpu, plain_errors, seconds_for_picture
 from uavdemo.ui.models import LOWEST_SCORE
