@@ -1,0 +1,90 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+import uavdemo
+from tests.labelled import run_command
+from uavdemo.bench.inputs import labelled_copies
+from uavdemo.data.examples import STREET
+from uavdemo.hardware import has_native_int8
+from uavdemo.inference import calibration
+from uavdemo.inference.calibration import measure_ranges, ranges_path, read_ranges, save_ranges
+from uavdemo.inference.graph import FromBytes
+from uavdemo.inference.runtimes import INT8, make_runtime
+from uavdemo.jobs import calibrate
+from uavdemo.models.card import shipped_models, weights_path
+from uavdemo.models.checkpoint import load_checkpoint
+
+needs_vnni = pytest.mark.skipif(not has_native_int8(), reason="this CPU has no VNNI")
+RANGES = {"a.conv": np.float32([[0], [1], [0.5]])}
+
+
+@pytest.fixture
+def mine(tmp_path):
+    for suffix in (".safetensors", ".json"):
+        shutil.copy(weights_path("yolov8n").with_suffix(suffix), tmp_path / f"mine{suffix}")
+    return tmp_path / "mine.safetensors"
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_shipped_weights_come_with_their_own_ranges(name):
+    assert read_ranges(name)
+
+
+@needs_vnni
+@pytest.mark.parametrize("name", ["yolov8n", "spdc-yolo-n", "pmse-yolo-s"])
+def test_the_convolutions_run_in_int8_and_give_nearly_torchs_logits(name):
+    network = load_checkpoint(name)[0].fused()
+    pixels = uavdemo.read_image(STREET.picture)[None, 300:652, 300:972].copy()
+    ranges = read_ranges(name)
+    runtime = make_runtime(network, INT8, ranges)
+    _, expected = FromBytes(network)(torch.from_numpy(pixels))
+    likely = expected > -3
+    assert likely.sum() > 50
+    assert (runtime(pixels)[1] - expected)[likely].abs().mean() < 0.2
+    nodes = runtime._request.profiling_info
+    in_int8 = [n for n in nodes if n.node_type == "Convolution" and n.exec_type.endswith("8")]
+    assert len(in_int8) == len(ranges)
+
+
+def test_ranges_span_every_picture():
+    dark, bright = (np.full((64, 64, 3), level, np.uint8) for level in (51, 204))
+    ranges = measure_ranges(load_checkpoint("yolov8n")[0].fused(), [dark, bright], 64)
+    first = ranges["backbone.stages.0.0.conv"]
+    np.testing.assert_allclose(first, [[0.2] * 3, [0.8] * 3, [0.5] * 3], atol=1e-4)
+
+
+def test_ranges_of_other_weights_are_not_used(mine):
+    save_ranges(RANGES, mine)
+    np.testing.assert_equal(read_ranges(mine), RANGES)
+    mine.write_bytes(mine.read_bytes()[:-1] + b"\1")
+    assert "int8" not in uavdemo.load(mine).runtime_name
+    with pytest.raises(uavdemo.InputError, match=r"calibrate|VNNI"):
+        uavdemo.load(mine, INT8)
+
+
+def test_ranges_that_cannot_be_read_are_named(mine, monkeypatch):
+    save_ranges(RANGES, mine)
+    monkeypatch.setattr(calibration, "FORMAT", 2)
+    with pytest.raises(uavdemo.InputError, match=r"mine.int8.npz.*format is 1, not 2"):
+        uavdemo.load(mine)
+    ranges_path(mine).write_bytes(ranges_path(mine).read_bytes()[:99])
+    with pytest.raises(uavdemo.InputError, match=r"mine.int8.npz: not a calibration"):
+        uavdemo.load(mine)
+
+
+@needs_vnni
+def test_calibrate_keeps_only_ranges_that_pass_its_trial(mine, tmp_path, monkeypatch, capsys):
+    arguments = "calibrate", "--data", labelled_copies(1, tmp_path / "street"), "--model", mine
+    monkeypatch.setattr(calibrate, "MOST_LOST", 0.05)  # one picture's score is coarse
+    assert run_command(monkeypatch, *arguments) == 0
+    assert "int8" in uavdemo.load(mine).runtime_name
+    good = ranges_path(mine).read_bytes()
+
+    cramped = {name: numbers / 20 for name, numbers in read_ranges(mine).items()}
+    monkeypatch.setattr(calibrate, "measure_ranges", lambda *_: cramped)
+    assert run_command(monkeypatch, *arguments) == 0
+    assert "too much is lost" in capsys.readouterr().out.splitlines()[-1]
+    assert ranges_path(mine).read_bytes() == good
