@@ -1,5 +1,6 @@
 """A checkpoint's card: what the weights are, how they were trained and what they scored."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -97,7 +98,10 @@ def budget_warning(cards: Iterable[Card]) -> str | None:
     setups = {(run.data, run.pictures, run.recipe) for run in runs.values()}
     if len(setups) <= 1 and max(pixels, default=0) <= 1.02 * min(pixels, default=0):
         return None
-    budgets = "; ".join(f"{name}: {_budget(run)}" for name, run in runs.items())
+    alike = defaultdict(list)
+    for name, run in runs.items():
+        alike[_budget(run)].append(name)
+    budgets = "; ".join(f"{', '.join(names)}: {budget}" for budget, names in alike.items())
     return f"Unequal training budgets, so a difference may not be the architectures' ({budgets})."
 
 
