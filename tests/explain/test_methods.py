@@ -10,7 +10,6 @@ import uavdemo
 from uavdemo.bench.explain import ClassLogits
 from uavdemo.explain.answers import answer
 from uavdemo.explain.candidates import Candidate
-from uavdemo.explain.diagnosis import ROUNDING
 from uavdemo.explain.explainer import Explainer
 from uavdemo.explain.forward import Forward
 from uavdemo.explain.gradients import levels_of, read_activations, read_gradients
@@ -97,7 +96,7 @@ def test_bfloat16_gives_nearly_the_maps_of_float32(street, name):
     exact = explainer.forward(0)
     half = Forward(explainer.network, explainer.image, exact.tile, half=True)
     target = Candidate.at(exact, 0, *np.unravel_index(exact.scores.argmax(), exact.scores.shape))
-    assert np.abs(half.scores - exact.scores).max() < ROUNDING
+    assert np.abs(half.scores - exact.scores).max() < 0.05
     for layer in "head input", "neck", "backbone":
         maps = [
             np.hstack([heat_of(each, "LayerCAM").ravel() for each in readings])

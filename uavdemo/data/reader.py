@@ -1,7 +1,7 @@
 """Open a dataset in any supported format: a folder, a zip, a data.yaml or a COCO file."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -22,7 +22,7 @@ def read_dataset(
 ) -> Dataset:
     """One split of a dataset: by default val, or else test, or else all there is."""
     with _opened(Path(source), unpacking or Unpacking()) as splits:
-        split = split or next(name for name in _SPLITS_TO_SCORE_ON if name in splits)
+        split = split or split_to_score_on(splits)
         if split not in splits:
             raise InputError(f"{source}: has no {split} split, only {' and '.join(splits)}")
         return _read(Path(source), splits, split)
@@ -32,6 +32,10 @@ def read_splits(source: str | Path) -> dict[str, Dataset]:
     """Every split, under "train", "val" and "test"; an unsplit dataset comes under "all"."""
     with _opened(Path(source), Unpacking()) as splits:
         return {split: _read(Path(source), splits, split) for split in splits}
+
+
+def split_to_score_on(splits: Container[str]) -> str:
+    return next(name for name in _SPLITS_TO_SCORE_ON if name in splits)
 
 
 def read_labels(labels: str | Path, picture: str | Path, classes: Sequence[str]) -> Dataset:

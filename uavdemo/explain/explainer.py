@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import supervision as sv
+import torch
 from cachetools import LRUCache, cached
 
 from uavdemo.errors import InputError
@@ -20,6 +21,7 @@ from uavdemo.explain.heat import Grid, Heat
 from uavdemo.explain.memory import large_computation
 from uavdemo.explain.methods import GRADIENT_FREE, heat_of
 from uavdemo.explain.options import LAYERS
+from uavdemo.hardware import fast_dtype
 from uavdemo.inference.base import BaseDetector, check_image
 from uavdemo.inference.detector import Detector
 from uavdemo.inference.tiling import Pass, detect_whole, plan_passes
@@ -144,7 +146,8 @@ _forwards = _remembering(
 
 def _run(explainer: Explainer, plan: Pass) -> Forward:
     """In bfloat16 where the detector itself runs so: twice as fast, in half the memory."""
-    half = "bfloat16" in explainer.detector.runtime_name
+    native = fast_dtype(torch.device("cpu")) == torch.bfloat16
+    half = native and "bfloat16" in explainer.detector.runtime_name
     with large_computation():
         return Forward(explainer.network, explainer.image, plan, half)
 

@@ -57,7 +57,7 @@ class CudaRuntime:
         return self._for_shape(pixels.shape)(pixels)
 
     def prepare(self, shape: tuple[int, ...]) -> None:
-        self(np.zeros(shape, np.uint8))  # cuDNN chooses its kernels
+        self._for_shape(shape).prepare()
 
 
 class _CudaGraph:
@@ -67,6 +67,10 @@ class _CudaGraph:
         self._module, self._calls = module, 0
         self._input = torch.empty(shape, dtype=torch.uint8, device="cuda")
         self._graph = torch.cuda.CUDAGraph()
+
+    def prepare(self) -> None:
+        if not self._calls:  # cuDNN chooses its kernels in the first
+            self(np.zeros(self._input.shape, np.uint8))
 
     def __call__(self, pixels: np.ndarray) -> tuple[Tensor, Tensor]:
         self._input.copy_(torch.from_numpy(pixels))

@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from uavdemo.data.dataset import Dataset, spread
 from uavdemo.data.pictures import read_image
-from uavdemo.data.reader import read_dataset, read_splits
+from uavdemo.data.reader import read_splits, split_to_score_on
 from uavdemo.errors import InputError
 from uavdemo.evaluation.protocols import COCO
 from uavdemo.evaluation.scoring import score
@@ -34,10 +34,11 @@ class Trial:
 def read_pictures(data: Path) -> tuple[list[Path], Dataset]:
     """The pictures to measure ranges on, and the labelled ones to try the result on."""
     check_runs_int8()
-    labelled = read_dataset(data)
+    splits = read_splits(data)
+    labelled = splits[split_to_score_on(splits)]
     if not any(map(len, labelled.annotations.values())):
         raise InputError(f"{labelled.name}: has no labelled objects to try int8 on")
-    train = read_splits(data).get("train") or labelled
+    train = splits.get("train") or labelled
     return spread(train.annotations, PICTURES), labelled
 
 
