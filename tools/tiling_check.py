@@ -15,7 +15,7 @@ import supervision as sv
 import uavdemo
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.pictures import picture_size
-from uavdemo.evaluation.scoring import score
+from uavdemo.metrics.scoring import score
 from uavdemo.models.limits import LOWEST_CONFIDENCE
 
 GRID = 6

@@ -16,9 +16,9 @@ from tests.labelled import (
 )
 from tests.stand_ins import CLASSES
 from uavdemo import InputError, read_dataset
+from uavdemo.comparison.writers import WRITERS, Shot
 from uavdemo.data.dataset import make_detections
 from uavdemo.data.predictions import read_predictions
-from uavdemo.data.results import WRITERS, Shot
 from uavdemo.data.sources import find_sources
 
 

@@ -13,11 +13,11 @@ from tests.spotter import RED, centroid, picture, spotter
 from uavdemo.data.dataset import spread
 from uavdemo.data.pictures import list_pictures
 from uavdemo.explain import explainer
+from uavdemo.explain.faithfulness import BLOB, RANDOM, Study
 from uavdemo.explain.forward import Forward
 from uavdemo.explain.gradients import read_gradients
 from uavdemo.explain.methods import heat_of
 from uavdemo.explain.options import DEFAULT_LAYER, DEFAULT_METHOD
-from uavdemo.jobs.faithfulness import BLOB, RANDOM, Study
 from uavdemo.models.card import shipped_models
 
 ASKED = {"conf": 0.05, "size": 640}

@@ -8,12 +8,12 @@ import uavdemo
 from tests.labelled import run_command
 from uavdemo.bench.inputs import labelled_copies
 from uavdemo.data.examples import STREET
+from uavdemo.evaluation import calibrate
 from uavdemo.hardware import has_native_int8
 from uavdemo.inference import calibration
 from uavdemo.inference.calibration import measure_ranges, ranges_path, read_ranges, save_ranges
 from uavdemo.inference.graph import FromBytes
 from uavdemo.inference.runtimes import INT8, make_runtime
-from uavdemo.jobs import calibrate
 from uavdemo.models.card import shipped_models, weights_path
 from uavdemo.models.checkpoint import load_checkpoint
 

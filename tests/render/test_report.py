@@ -7,10 +7,10 @@ import pytest
 from tests.labelled import labelled, noisy_predictions, random_scenes
 from tests.stand_ins import BlockDetector
 from uavdemo.classes import VISDRONE_CLASSES
-from uavdemo.evaluation.protocols import COCO
-from uavdemo.evaluation.results import Facts
-from uavdemo.jobs.contest import Contest
-from uavdemo.jobs.entrants import Entrant
+from uavdemo.evaluation.contest import Contest
+from uavdemo.evaluation.entrants import Entrant
+from uavdemo.metrics.protocols import COCO
+from uavdemo.metrics.results import Facts
 from uavdemo.render import findings
 from uavdemo.render.report import report_html
 from uavdemo.render.showing import Showing
@@ -22,7 +22,7 @@ ODD_NAMES = ["$\\frac$ 5%_&", "=1+1", "<b>行人</b>\x01"]
 
 @pytest.fixture(autouse=True)
 def pictures_need_not_exist(monkeypatch):
-    monkeypatch.setattr("uavdemo.evaluation.statistics.picture_size", lambda _: (320, 320))
+    monkeypatch.setattr("uavdemo.metrics.statistics.picture_size", lambda _: (320, 320))
 
 
 def judged(dataset, names, cards=None):

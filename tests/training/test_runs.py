@@ -13,12 +13,12 @@ from typer.testing import CliRunner
 import uavdemo
 from uavdemo.cli import commands
 from uavdemo.errors import InputError, TrainingDiverged
-from uavdemo.jobs.ablate import ablation_table
-from uavdemo.jobs.train import TrainingJob, run_training
 from uavdemo.models.card import read_card
 from uavdemo.models.registry import ARCHITECTURES
 from uavdemo.training import loop
+from uavdemo.training.ablation_table import ablation_table
 from uavdemo.training.ablations import TABLES, table_trainees
+from uavdemo.training.job import TrainingJob, run_training
 from uavdemo.training.learner import Learner
 from uavdemo.training.plan import choose_trainee, make_plan
 from uavdemo.training.recipe import FAST_CPU, choose_recipe, with_settings

@@ -98,7 +98,7 @@ def test_building_the_page_imports_nothing_that_only_this_tab_needs():
 import sys
 from uavdemo.ui.app import Settings, build_page
 build_page(Settings())
-print(*{"hotcoco", "matplotlib.figure", "uavdemo.evaluation.store"} & sys.modules.keys())
+print(*{"hotcoco", "matplotlib.figure", "uavdemo.metrics.store"} & sys.modules.keys())
 """
     checkout = Path(__file__).parents[2]
     assert not subprocess.check_output([sys.executable, "-c", script], cwd=checkout).strip()

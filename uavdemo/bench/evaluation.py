@@ -12,13 +12,13 @@ from uavdemo.bench.processes import command
 from uavdemo.bench.timing import Timing, time_of
 from uavdemo.data.predictions import read_predictions
 from uavdemo.data.reader import read_dataset
-from uavdemo.evaluation import bootstrap
-from uavdemo.evaluation.matches import match
-from uavdemo.evaluation.protocols import COCO, MAX_DETECTIONS, PROTOCOLS
-from uavdemo.evaluation.scoring import score
-from uavdemo.evaluation.trial import BOX, CLASS, PICTURE, SCORE, Trial, prepare
-from uavdemo.jobs.contest import Contest
-from uavdemo.jobs.entrants import Entrant
+from uavdemo.evaluation.contest import Contest
+from uavdemo.evaluation.entrants import Entrant
+from uavdemo.metrics import bootstrap
+from uavdemo.metrics.matches import match
+from uavdemo.metrics.protocols import COCO, MAX_DETECTIONS, PROTOCOLS
+from uavdemo.metrics.scoring import score
+from uavdemo.metrics.trial import BOX, CLASS, PICTURE, SCORE, Trial, prepare
 from uavdemo.render import table
 from uavdemo.render.report import view_html, write_report
 from uavdemo.render.showing import Showing

@@ -14,11 +14,11 @@ from uavdemo.bench.timing import Timing, median_times
 from uavdemo.boxes import Letterbox
 from uavdemo.errors import InputError
 from uavdemo.explain.explainer import Explainer, forget
+from uavdemo.explain.explanation import heatmap
 from uavdemo.explain.forward import refine
 from uavdemo.explain.options import DEFAULT_METHOD, METHODS
 from uavdemo.inference.detector import load
 from uavdemo.inference.graph import as_input
-from uavdemo.jobs.explanation import heatmap
 from uavdemo.models.network import Network
 
 MODELS = ("yolov8n", "spdc-yolo-n")

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from uavdemo.bench import inputs
 from uavdemo.bench.timing import Timing, time_of
+from uavdemo.comparison.batch import Flight, Options
 from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import read_image
 from uavdemo.data.sources import find_sources
 from uavdemo.errors import InputError
 from uavdemo.inference.base import BaseDetector
 from uavdemo.inference.detector import load
-from uavdemo.jobs.flight import Flight, Options
 from uavdemo.ui.models import DEFAULT_MODELS
 
 SHOTS = 100

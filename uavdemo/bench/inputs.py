@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import supervision as sv
 
+from uavdemo.comparison.writers import WRITERS, Shot
 from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import picture_size, read_image
-from uavdemo.data.results import WRITERS, Shot
 from uavdemo.data.saving import save_picture
 from uavdemo.data.sources import Source
 from uavdemo.data.video import VideoWriter
-from uavdemo.evaluation.protocols import MAX_DETECTIONS
+from uavdemo.metrics.protocols import MAX_DETECTIONS
 
 MOSAICS = ((2, 2), (5, 8))  # streets across and down: a 4K picture, and ten times its pixels
 FRAME_RATE = 30

@@ -17,9 +17,9 @@ from PIL import Image
 from uavdemo.bench.timing import Timing, median_times
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.pictures import read_image
-from uavdemo.evaluation.scoring import score
 from uavdemo.hardware import choose_device
 from uavdemo.inference.detector import load
+from uavdemo.metrics.scoring import score
 from uavdemo.models.limits import LOWEST_CONFIDENCE
 from uavdemo.training.crops import CropSampler
 from uavdemo.training.learner import Learner

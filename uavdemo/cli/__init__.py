@@ -5,12 +5,12 @@ import sys
 import typer
 
 from uavdemo.cli.app import app
+from uavdemo.cli.batch import compare, predict
 from uavdemo.cli.bench import bench, race
 from uavdemo.cli.data import data
 from uavdemo.cli.evaluate import calibrate, evaluate, rescore
 from uavdemo.cli.explain import explain, faithfulness
 from uavdemo.cli.export import export
-from uavdemo.cli.flight import compare, predict
 from uavdemo.cli.models import models
 from uavdemo.cli.space import space
 from uavdemo.cli.train import ablate, train

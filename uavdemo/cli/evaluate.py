@@ -53,10 +53,15 @@ def evaluate(
 ) -> None:
     """Score models or prediction files. The others are compared with the first."""
     from uavdemo.data.reader import read_dataset
-    from uavdemo.evaluation.protocols import protocol_named
-    from uavdemo.jobs.contest import Contest
-    from uavdemo.jobs.entrants import TIMED_PICTURES, names_for, read_entrant, run_with_progress
-    from uavdemo.jobs.score_sheet import fill_in
+    from uavdemo.evaluation.contest import Contest
+    from uavdemo.evaluation.entrants import (
+        TIMED_PICTURES,
+        names_for,
+        read_entrant,
+        run_with_progress,
+    )
+    from uavdemo.evaluation.score_sheet import fill_in
+    from uavdemo.metrics.protocols import protocol_named
 
     if not models and not predictions:
         raise InputError("eval needs something to score: give --model or --predictions")
@@ -83,8 +88,8 @@ def rescore(data: Data, models: Models = None, split: Split = None) -> None:
     Without --model, all shipped models. Run it on an idle machine: it measures latency too.
     """
     from uavdemo.data.reader import read_dataset
-    from uavdemo.jobs import rescore as job
-    from uavdemo.jobs.entrants import run_with_progress
+    from uavdemo.evaluation import rescore as job
+    from uavdemo.evaluation.entrants import run_with_progress
     from uavdemo.models.card import read_card, shipped_models
 
     cards = {model: read_card(model) for model in models or shipped_models()}
@@ -104,7 +109,7 @@ def calibrate(data: Data, models: Models = None) -> None:
 
     Without --model, all shipped models. Ranges come from the train split, scores from val.
     """
-    from uavdemo.jobs import calibrate as job
+    from uavdemo.evaluation import calibrate as job
     from uavdemo.models.card import read_card, shipped_models
 
     cards = {model: read_card(model) for model in models or shipped_models()}

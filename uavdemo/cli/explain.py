@@ -48,8 +48,8 @@ def explain(
 
     image = read_image(picture)  # a bad file is refused before torch is imported
     from uavdemo.explain.explainer import Explainer
+    from uavdemo.explain.explanation import Explanation, save
     from uavdemo.inference.detector import load
-    from uavdemo.jobs.explanation import Explanation, save
     from uavdemo.models.card import budget_warning
     from uavdemo.render.heat import Look
 
@@ -94,8 +94,8 @@ def faithfulness(
 
     from uavdemo.data.dataset import spread
     from uavdemo.data.reader import read_dataset
+    from uavdemo.explain.faithfulness import Study
     from uavdemo.inference.detector import load
-    from uavdemo.jobs.faithfulness import Study
 
     sample = spread(read_dataset(data, split).annotations, pictures)
     results = []

@@ -13,7 +13,7 @@ def space(
     ] = None,
 ) -> None:
     """Write a folder that is a working Hugging Face Space."""
-    from uavdemo.jobs.space import push_space, write_space
+    from uavdemo.space import push_space, write_space
 
     write_space(folder)
     print(push_space(folder, push) if push else folder)

@@ -58,7 +58,7 @@ def train(
     compiled: Compiled = False,
 ) -> None:
     """Train models, and score them if there is a val split."""
-    from uavdemo.jobs.train import TrainingJob, run_training
+    from uavdemo.training.job import TrainingJob, run_training
     from uavdemo.training.plan import choose_trainee
 
     trainees = [choose_trainee(model, box_loss, fine_tune) for model in models]
@@ -98,9 +98,9 @@ def ablate(
     compiled: Compiled = False,
 ) -> None:
     """Train every row of a paper's table on the same batches, and set ours beside theirs."""
-    from uavdemo.jobs.ablate import ablation_table
-    from uavdemo.jobs.train import TrainingJob, run_training
+    from uavdemo.training.ablation_table import ablation_table
     from uavdemo.training.ablations import table_trainees
+    from uavdemo.training.job import TrainingJob, run_training
 
     table = table.upper()
     rows = table_trainees(table)

@@ -1,1 +1,1 @@
-"""Detections and labels in, scores out. Knows no model."""
+"""Running models over a labelled dataset, and scoring them."""

@@ -6,12 +6,12 @@ import numpy as np
 import supervision as sv
 
 from uavdemo.errors import InputError
-from uavdemo.evaluation.class_names import listing, name_key
 from uavdemo.explain.diagnosis import Diagnosis, Outcome, diagnose
 from uavdemo.explain.explainer import Explainer
 from uavdemo.explain.heat import Heat
 from uavdemo.explain.options import Question
 from uavdemo.inference.base import BaseDetector
+from uavdemo.metrics.class_names import listing, name_key
 from uavdemo.models.limits import LOWEST_CONFIDENCE
 
 NEAR = 8  # pixels; a peak further than this from its object is pointed out

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from itertools import groupby
 
-from uavdemo.evaluation import published
-from uavdemo.evaluation.results import METRICS
+from uavdemo.metrics import published
+from uavdemo.metrics.results import METRICS
 from uavdemo.models.card import Card, budget_warning
 from uavdemo.render.charts.papers import reported_rows
 from uavdemo.render.showing import Showing

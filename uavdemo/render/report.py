@@ -7,8 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from uavdemo import __version__
-from uavdemo.evaluation.differences import Disagreement, disagreements
 from uavdemo.files import replacing
+from uavdemo.metrics.differences import Disagreement, disagreements
 from uavdemo.render import findings
 from uavdemo.render.showing import Showing
 from uavdemo.render.views import CHART_FORMATS, TABLE_FORMATS, View, views_of

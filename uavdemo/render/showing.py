@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from uavdemo.classes import VISDRONE_CLASSES
-from uavdemo.evaluation.differences import Difference, difference
-from uavdemo.evaluation.protocols import COCO, Protocol
-from uavdemo.evaluation.published import VISDRONE_VAL_PICTURES
-from uavdemo.evaluation.results import Analysis, Benchmark, Facts
+from uavdemo.metrics.differences import Difference, difference
+from uavdemo.metrics.protocols import COCO, Protocol
+from uavdemo.metrics.published import VISDRONE_VAL_PICTURES
+from uavdemo.metrics.results import Analysis, Benchmark, Facts
 from uavdemo.models.card import Card
 from uavdemo.render import table
 from uavdemo.render.style import model_colours

@@ -97,12 +97,12 @@ class Table:
 
     def save(self, path: Path) -> None:
         """As CSV or as LaTeX, by the suffix."""
-        from uavdemo.data.results import table
+        from uavdemo.data.spreadsheets import csv_table
 
         if path.suffix == ".tex":
             path.write_text(self.as_latex(), "utf-8")
             return
-        with table(path, self.columns) as add:
+        with csv_table(path, self.columns) as add:
             for row in self.rows:
                 add(row)
 

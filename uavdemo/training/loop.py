@@ -10,12 +10,12 @@ from tqdm import tqdm
 from uavdemo.data.dataset import Dataset
 from uavdemo.errors import TrainingDiverged
 from uavdemo.training.crops import CropSampler
+from uavdemo.training.distributed import Team
 from uavdemo.training.learner import Learner
 from uavdemo.training.loss import LOSS_NAMES
 from uavdemo.training.plan import Plan, Progress
 from uavdemo.training.run_folder import read_state, save_run
 from uavdemo.training.store import PictureStore, memory_budget
-from uavdemo.training.team import Team
 
 LOG_EVERY_SECONDS = 5
 SAVE_EVERY_SECONDS = 60

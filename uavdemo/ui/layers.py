@@ -8,8 +8,8 @@ from typing import NotRequired, TypedDict
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
+from uavdemo.comparison.drawing import shrunk
 from uavdemo.data.saving import save_picture
-from uavdemo.render.boxes import shrunk
 from uavdemo.ui.storage import file_url, scratch_folder
 
 WHOLE_SIDE = 4096  # phones fail on larger pictures

@@ -14,7 +14,7 @@ from uavdemo.ui.settings import Settings
 
 if TYPE_CHECKING:
     from uavdemo.data.dataset import Dataset
-    from uavdemo.evaluation.class_names import ClassMap
+    from uavdemo.metrics.class_names import ClassMap
 
 
 @dataclass(frozen=True)

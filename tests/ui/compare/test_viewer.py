@@ -9,8 +9,8 @@ from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
 from tests.stand_ins import CLASSES, BlockDetector, blocks
+from uavdemo.comparison.agreement import candidate_pairs, compare
 from uavdemo.data.dataset import Dataset, make_detections
-from uavdemo.evaluation.agreement import candidate_pairs, compare
 from uavdemo.ui.assets import script
 from uavdemo.ui.shell import Handoff
 

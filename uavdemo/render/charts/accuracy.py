@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from uavdemo.evaluation.results import METRICS, SIZES
+from uavdemo.metrics.results import METRICS, SIZES
 from uavdemo.render.charts.canvas import (
     FAINT,
     MOST_CLASSES,

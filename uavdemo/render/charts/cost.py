@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from uavdemo.evaluation.results import METRICS
+from uavdemo.metrics.results import METRICS
 from uavdemo.render.charts.canvas import FAINT, add_legend, label
 from uavdemo.render.showing import Showing
 from uavdemo.render.table import Cell, Table, number, points

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from uavdemo.evaluation.results import CONFIDENCES, RECALLS, best_confidence
+from uavdemo.metrics.results import CONFIDENCES, RECALLS, best_confidence
 from uavdemo.render.charts.canvas import FAINT, add_legend, label
 from uavdemo.render.showing import Showing
 from uavdemo.render.table import ABSENT, Table, number

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from uavdemo.evaluation.results import SIZE_BINS, SIZES
+from uavdemo.metrics.results import SIZE_BINS, SIZES
 from uavdemo.render.charts.canvas import MOST_CLASSES, NEUTRAL, label
 from uavdemo.render.showing import Showing
 from uavdemo.render.table import Table

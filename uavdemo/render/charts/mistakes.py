@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from uavdemo.evaluation.results import ERROR_KINDS
+from uavdemo.metrics.results import ERROR_KINDS
 from uavdemo.render.charts.canvas import (
     INK,
     MOST_CLASSES,

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from uavdemo.evaluation.published import Reported, reported_for
-from uavdemo.evaluation.results import METRICS
+from uavdemo.metrics.published import Reported, reported_for
+from uavdemo.metrics.results import METRICS
 from uavdemo.render.charts.canvas import NEUTRAL, label
 from uavdemo.render.showing import Showing
 from uavdemo.render.table import Table, points

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from uavdemo.errors import InputError
-from uavdemo.evaluation.protocols import protocol_named
+from uavdemo.metrics.protocols import protocol_named
 
 if TYPE_CHECKING:
     from uavdemo.data.dataset import Dataset
-    from uavdemo.evaluation.class_names import ClassMap
-    from uavdemo.evaluation.results import Benchmark
+    from uavdemo.metrics.class_names import ClassMap
+    from uavdemo.metrics.results import Benchmark
     from uavdemo.models.card import Card
     from uavdemo.render.showing import Showing
 
@@ -66,7 +66,7 @@ class Visit:
 @cache
 def shipped_board(data: Path | None) -> Board | None:
     """With `data` being the very pictures that were scored, they can be opened in Compare."""
-    from uavdemo.jobs.shipped_results import load_shipped
+    from uavdemo.evaluation.shipped_results import load_shipped
 
     if not (shipped := load_shipped()):
         return None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import gradio as gr
 
 from uavdemo.errors import InputError
-from uavdemo.evaluation.protocols import COCO
+from uavdemo.metrics.protocols import COCO
 from uavdemo.ui.benchmark.board import Board, Choice, Visit, shipped_board
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.shell import Handoff

@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from uavdemo.evaluation.protocols import COCO, PROTOCOLS
+from uavdemo.metrics.protocols import COCO, PROTOCOLS
 from uavdemo.ui.assets import SAVE_FILE
 from uavdemo.ui.benchmark.board import Choice, Visit
 from uavdemo.ui.benchmark.display import Display, papers

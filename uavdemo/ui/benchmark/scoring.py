@@ -19,7 +19,7 @@ from uavdemo.ui.storage import scratch_folder, without_storage_folders
 
 if TYPE_CHECKING:
     from uavdemo.data.dataset import Dataset
-    from uavdemo.jobs.entrants import Entrant
+    from uavdemo.evaluation.entrants import Entrant
 
 HOSTED_PICTURES = 1_000
 HOSTED_ENTRANTS = 8
@@ -47,8 +47,8 @@ def score(settings: Settings, visit: Visit, order: Order) -> Iterator[str]:
 
 def _score(settings: Settings, visit: Visit, order: Order) -> Iterator[str]:
     yield _progress("Reading the labels")
-    from uavdemo.evaluation.protocols import PROTOCOLS
-    from uavdemo.jobs.contest import Contest
+    from uavdemo.evaluation.contest import Contest
+    from uavdemo.metrics.protocols import PROTOCOLS
 
     _check_order(order, settings)
     dataset = _dataset(settings, visit, order)
@@ -124,7 +124,7 @@ def _unpacking(settings: Settings) -> Unpacking:
 
 
 def _read_file(path: Path, dataset: "Dataset", settings: Settings) -> "Entrant":
-    from uavdemo.jobs.entrants import read_entrant
+    from uavdemo.evaluation.entrants import read_entrant
 
     unpacking = _unpacking(settings)
     if path.stat().st_size > unpacking.max_label_bytes:
@@ -143,7 +143,7 @@ def _detect(
     keys: Sequence[str], pictures: Sequence[Path], cache: Path | None, settings: Settings
 ) -> Iterator["str | Entrant"]:
     """Yield progress as HTML, and each model's entrant. A run that is cut short resumes."""
-    from uavdemo.jobs.entrants import TIMED_PICTURES, run_model
+    from uavdemo.evaluation.entrants import TIMED_PICTURES, run_model
 
     shown_at = 0.0
     for finished, key in enumerate(keys):

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from uavdemo.comparison.agreement import class_keys
+from uavdemo.comparison.outputs import Outputs, Sighting
+from uavdemo.comparison.writers import Shot
 from uavdemo.data.pictures import read_image
-from uavdemo.data.results import Shot
 from uavdemo.data.saving import save_picture
 from uavdemo.data.sources import uploaded_sources
 from uavdemo.errors import InputError
-from uavdemo.evaluation.agreement import class_keys
-from uavdemo.jobs.outputs import Outputs, Sighting
 from uavdemo.ui.compare.visit import Answer, Comparison
 from uavdemo.ui.layers import browser_layers
 from uavdemo.ui.models import get_detector

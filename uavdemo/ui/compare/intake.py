@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from uavdemo.errors import InputError
-from uavdemo.ui.compare import flights
+from uavdemo.ui.compare import batch
 from uavdemo.ui.compare.picture import show
 from uavdemo.ui.compare.visit import Subject, Visit
 from uavdemo.ui.handlers import on_gpu, plain_errors
@@ -32,7 +32,7 @@ def open_files(
     if len(media) > 1 or any(file.suffix.lower() in VIDEO_SUFFIXES for file in media):
         if labels:
             gr.Info("A flight leaves label files out. The Benchmark tab scores labelled pictures.")
-        return gr.skip(), flights.begin(visit, media)
+        return gr.skip(), batch.begin(visit, media)
     classes = None
     if len(labels) == 2:
         classes = listed_classes(labels)
@@ -57,14 +57,14 @@ def open_folder(visit: Visit, uploads: Sequence[str]) -> str:
     files = [file for file in map(Path, uploads) if not file.name.startswith(".")]
     if not (media := [file for file in files if file.suffix.lower() in MEDIA_SUFFIXES]):
         raise InputError("the folder holds no pictures or videos")
-    return flights.begin(visit, media)
+    return batch.begin(visit, media)
 
 
 def open_handoff(
     settings: Settings, visit: Visit, left: str, right: str, handoff: Handoff
 ) -> tuple[Any, ...]:
     """New values for the viewer, both pickers and the slider."""
-    from uavdemo.evaluation.verdicts import Truth
+    from uavdemo.comparison.verdicts import Truth
 
     left, right = handoff.models or (left, right)
     visit.own_models += [left, right]

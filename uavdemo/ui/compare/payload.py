@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import supervision as sv
 
+from uavdemo.comparison.agreement import Agreement, candidate_pairs, class_keys
+from uavdemo.comparison.drawing import agreement_colours, class_colour
+from uavdemo.comparison.outputs import distinct_names
 from uavdemo.data.examples import STREET
-from uavdemo.evaluation.agreement import Agreement, candidate_pairs, class_keys
-from uavdemo.evaluation.class_names import name_key
-from uavdemo.jobs.outputs import distinct_names
+from uavdemo.metrics.class_names import name_key
 from uavdemo.models.card import budget_warning
-from uavdemo.render.boxes import agreement_colours, class_colour
 from uavdemo.ui.assets import as_value
 from uavdemo.ui.compare.visit import Comparison
 

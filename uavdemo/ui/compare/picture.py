@@ -70,7 +70,7 @@ def for_explain_if_new(visit: Visit, confidence: float) -> Handoff | None:
 @plain_errors()
 def download(settings: Settings, visit: Visit, confidence: float, hidden: list[str]) -> str:
     """The address of a zip of what the viewer shows, in every format."""
-    from uavdemo.jobs.outputs import FORMATS
+    from uavdemo.comparison.outputs import FORMATS
     from uavdemo.ui.compare.comparison import write_results
 
     if not visit.shown:
@@ -106,8 +106,8 @@ def _compare(
 def _boxes(
     picture: Path, keys: tuple[str, str], confidence: float, settings: Settings
 ) -> dict[str, list[dict[str, Any]]]:
+    from uavdemo.comparison.writers import rows
     from uavdemo.data.pictures import read_image
-    from uavdemo.data.results import rows
     from uavdemo.ui.compare.comparison import ask
 
     answers = ask(read_image(picture, settings.limits.pixels), keys, confidence, settings)
@@ -122,8 +122,8 @@ def _boxes(
 def _labelled(shown: Comparison, subject: Subject) -> Comparison:
     if not isinstance(subject.labels, Path):
         return replace(shown, truth=subject.labels, notes=())
+    from uavdemo.comparison.verdicts import Truth
     from uavdemo.data.reader import read_labels
-    from uavdemo.evaluation.verdicts import Truth
 
     left = shown.answers[0].card
     dataset = read_labels(subject.labels, subject.picture, subject.classes or left.classes)

@@ -6,7 +6,7 @@ from typing import Any
 import gradio as gr
 
 from uavdemo.ui.assets import SAVE_FILE, render, script
-from uavdemo.ui.compare import flights, intake, picture
+from uavdemo.ui.compare import batch, intake, picture
 from uavdemo.ui.compare.examples import ExampleRow
 from uavdemo.ui.compare.visit import Subject, Visit
 from uavdemo.ui.handlers import INSTANT, LONG_JOB, PRIVATE, SHORT_JOB, SIGNAL, plain_errors
@@ -154,10 +154,10 @@ class CompareTab:
         self.folder.upload(
             intake.open_folder, [self.visit, self.folder], self.flight_name, **SIGNAL
         )
-        self.again.click(flights.begin, self.visit, self.flight_name, **SIGNAL)
-        self.stop.click(flights.stop, self.visit, **INSTANT)
+        self.again.click(batch.begin, self.visit, self.flight_name, **SIGNAL)
+        self.stop.click(batch.stop, self.visit, **INSTANT)
         self.flight_name.change(
-            partial(flights.fly, self.settings),
+            partial(batch.fly, self.settings),
             [*self.asked, self.confidence, self.formats, self.frame_rate],
             [self.report, self.stop, self.again],
             trigger_mode="always_last",

@@ -9,8 +9,8 @@ from uavdemo.ui.shell import Handoff
 if TYPE_CHECKING:
     import supervision as sv
 
+    from uavdemo.comparison.verdicts import Truth
     from uavdemo.data.sources import Source
-    from uavdemo.evaluation.verdicts import Truth
     from uavdemo.models.card import Card
     from uavdemo.ui.layers import Layer
 

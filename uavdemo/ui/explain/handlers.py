@@ -82,7 +82,7 @@ def download(
     settings: Settings, visit: Visit, controls: tuple, colour_map: str, opacity: float
 ) -> str:
     """The address of a zip with the figures and raw arrays of what the viewer shows."""
-    from uavdemo.jobs.explanation import save
+    from uavdemo.explain.explanation import save
     from uavdemo.render.heat import Look
     from uavdemo.ui.explain.panels import Panels, answers_among
 

@@ -11,9 +11,9 @@ import supervision as sv
 from uavdemo.data.pictures import read_image
 from uavdemo.errors import InputError
 from uavdemo.explain.explainer import Explainer, detect
+from uavdemo.explain.explanation import Explanation, view_of
 from uavdemo.explain.heat import Heat
 from uavdemo.explain.options import COLOUR_MAPS, METHODS
-from uavdemo.jobs.explanation import Explanation, view_of
 from uavdemo.models.card import budget_warning
 from uavdemo.render import heat as drawing
 from uavdemo.render.style import model_colour

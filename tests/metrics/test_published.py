@@ -1,0 +1,18 @@
+import csv
+
+from uavdemo.metrics.published import REPORTED, reported_for, reported_table
+
+
+def test_each_model_has_the_row_of_its_own_paper():
+    assert reported_for("spdc-yolo-n").map50 - reported_for("yolov8n").map50 > 3
+    assert (reported_for("pmse-yolo-s").paper, reported_for("spc-n")) == ("B", None)
+
+
+def test_the_figures_are_those_of_the_papers(shared):
+    with (shared / "design/published.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == len(REPORTED)
+    for row in rows:
+        ours = vars(reported_table(row["paper"], int(row["table"]))[row["row"]])
+        for key, text in row.items():
+            assert ours[key] == (type(ours[key])(text) if text else None)

@@ -1,0 +1,1 @@
+"""Several models on the same pictures: their objects, drawings and result files."""

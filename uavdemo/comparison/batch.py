@@ -1,0 +1,213 @@
+"""Running one or two models over everything that a flight brought home."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, field
+from itertools import groupby, takewhile
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from uavdemo.comparison.agreement import Agreement
+from uavdemo.comparison.drawing import shrunk
+from uavdemo.comparison.outputs import Outputs, Sighting
+from uavdemo.comparison.writers import Shot
+from uavdemo.data.pictures import MAX_PIXELS, picture_size, read_image
+from uavdemo.data.saving import save_picture
+from uavdemo.data.sources import COUNTS, Source
+from uavdemo.data.video import Frame, VideoWriter, read_frames, video_info
+from uavdemo.errors import InputError
+
+if TYPE_CHECKING:
+    from uavdemo.inference.base import BaseDetector
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# While one worker has the models, another reads or draws. Mosaics go alone, to bound memory.
+WORKERS = 3
+MOSAIC_PIXELS = 25_000_000
+THUMBNAIL_SIDE = 640
+
+
+@dataclass(frozen=True)
+class Options:
+    formats: Sequence[str] = ()
+    conf: float | None = None
+    size: int | None = None
+    max_rate: float | None = None  # video frames to look at in each second; None for all
+    max_pixels: int = MAX_PIXELS
+    thumbnails: Path | None = None  # a folder for a small copy of each picture's first drawing
+
+
+@dataclass
+class Outcome:
+    """What became of one file. A video's counts are summed over its frames."""
+
+    source: Source
+    shots: int = 0
+    objects: Counter[str] = field(default_factory=Counter)  # by model
+    agreement: Counter[Agreement] = field(default_factory=Counter)
+    drawings: list[Path] = field(default_factory=list)
+    preview: Path | None = None  # a picture's thumbnail, or a video's chart of counts
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The size of a job, from the files' headers. A file that cannot be read counts as one shot."""
+
+    shots: int
+    pixels: int
+    longest_video: float
+
+    @classmethod
+    def of(cls, sources: Sequence[Source], max_rate: float | None = None) -> "Workload":
+        shots, pixels, longest = 0, 0, 0.0
+        for source in sources:
+            frames, each = 1, 0 if source.is_video else _picture_pixels(source)
+            if source.is_video:
+                with suppress(InputError):
+                    info = video_info(source.path)
+                    frames, each = info.frame_count(max_rate), info.pixels
+                    longest = max(longest, info.seconds)
+            shots, pixels = shots + frames, pixels + frames * each
+        return cls(shots, pixels, longest)
+
+
+class Flight:
+    """A job. Iterating `run()` does the work; `outcomes` then says what became of each file."""
+
+    def __init__(self, detectors: Sequence["BaseDetector"], folder: Path, options: Options) -> None:
+        self.outputs = Outputs(folder, detectors, options.formats)
+        self.outcomes: list[Outcome] = []
+        self._detectors, self._options = detectors, options
+        self.stopped = False
+        self.pixels = 0  # looked at so far
+
+    def stop(self) -> None:
+        """Start nothing new. What is under way is finished, and every file is left valid."""
+        self.stopped = True
+
+    def run(self, sources: Sequence[Source]) -> Generator[Outcome, None, None]:
+        """Yields the file's outcome so far after each picture, each frame and each failure."""
+        with self.outputs:
+            for alone, group in groupby(self._unless_stopped(sources), _goes_alone):
+                if not alone:
+                    yield from self._pictures(group, WORKERS)
+                    continue
+                for source in group:
+                    yield from (
+                        self._video(source) if source.is_video else self._pictures([source], 1)
+                    )
+
+    def _pictures(self, sources: Iterable[Source], workers: int) -> Iterator[Outcome]:
+        for outcome, sighting in _in_order(self._picture, sources, workers):
+            self.outcomes.append(outcome)
+            if sighting:
+                self._record(outcome, sighting)
+            yield outcome
+
+    def _picture(self, source: Source) -> tuple[Outcome, Sighting | None]:
+        outcome = Outcome(source)
+        try:
+            image = read_image(source.path, self._options.max_pixels)
+            sighting = self._look(source, image)
+        except InputError as error:
+            outcome.error = str(error)
+            return outcome, None
+        for stem, drawing in self.outputs.draw(image, sighting):
+            if self._options.thumbnails and not outcome.preview:
+                small = shrunk(drawing, THUMBNAIL_SIDE)
+                outcome.preview = save_picture(small, self._options.thumbnails / source.name)
+            outcome.drawings.append(save_picture(drawing, stem))
+        return outcome, sighting
+
+    def _video(self, source: Source) -> Iterator[Outcome]:
+        outcome = Outcome(source)
+        self.outcomes.append(outcome)
+        timeline: list[tuple[float, ...]] = []
+        try:
+            for sighting in self._frames(source, outcome):
+                timeline.append((sighting.seconds or 0, *map(len, sighting.found)))
+                self._record(outcome, sighting)
+                yield outcome
+        except InputError as error:
+            outcome.error = str(error)
+            yield outcome
+        if timeline and outcome.drawings:
+            from uavdemo.comparison.timeline import save_timeline
+
+            seconds, *counts = zip(*timeline, strict=True)
+            outcome.preview = self.outputs.folder / f"{source.name}{COUNTS}.png"
+            save_timeline(
+                outcome.preview, seconds, dict(zip(self.outputs.names, counts, strict=True))
+            )
+
+    def _frames(self, source: Source, outcome: Outcome) -> Iterator[Sighting]:
+        def look(frame: Frame) -> tuple[Sighting, list[tuple[Path, np.ndarray]]]:
+            sighting = self._look(source, frame.image, frame)
+            return sighting, list(self.outputs.draw(frame.image, sighting))
+
+        rate = min(video_info(source.path).rate, self._options.max_rate or np.inf)
+        frames = self._unless_stopped(read_frames(source.path, self._options.max_rate))
+        writers: dict[Path, VideoWriter] = {}
+        with ExitStack() as opened:
+            for sighting, drawings in _in_order(look, frames, WORKERS):
+                for stem, drawing in drawings:
+                    if stem not in writers:
+                        outcome.drawings.append(path := stem.with_name(f"{stem.name}.mp4"))
+                        writers[stem] = opened.enter_context(closing(VideoWriter(path, rate)))
+                    writers[stem].write(drawing, sighting.seconds or 0)
+                yield sighting
+
+    def _look(self, source: Source, image: np.ndarray, frame: Frame | None = None) -> Sighting:
+        conf, size = self._options.conf, self._options.size
+        try:
+            found = [detector(image, conf=conf, size=size) for detector in self._detectors]
+        except (RuntimeError, MemoryError) as error:  # one file must not cost a whole flight
+            raise InputError(
+                f"{source.path.name}: a model failed on it ({error!r:.200})"
+            ) from error
+        shot = Shot(source, image.shape[1], image.shape[0], frame.number if frame else None)
+        return Sighting(shot, found, frame.seconds if frame else None)
+
+    def _record(self, outcome: Outcome, sighting: Sighting) -> None:
+        self.outputs.record(sighting)
+        self.pixels += sighting.shot.width * sighting.shot.height
+        outcome.shots += 1
+        outcome.objects.update(dict(zip(self.outputs.names, map(len, sighting.found), strict=True)))
+        outcome.agreement.update(finding.agreement for finding in sighting.findings)
+
+    def _unless_stopped(self, items: Iterable[T]) -> Iterator[T]:
+        return takewhile(lambda _: not self.stopped, items)
+
+
+def _goes_alone(source: Source) -> bool:
+    return source.is_video or _picture_pixels(source) > MOSAIC_PIXELS
+
+
+def _picture_pixels(source: Source) -> int:
+    try:
+        width, height = picture_size(source.path)
+    except InputError:  # reported when its turn comes
+        return 0
+    return width * height
+
+
+def _in_order(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
+    """Like `map` on threads, but never more than `workers` items ahead of the reader."""
+    pending: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) == workers:
+                    yield pending.popleft().result()
+        except InputError:  # a video broke off: its last good frames still count
+            yield from (future.result() for future in pending)
+            raise
+        yield from (future.result() for future in pending)

@@ -1,0 +1,144 @@
+"""The folder that a job fills: result files for each model and, for two, their differences."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol, Self
+
+import numpy as np
+import supervision as sv
+
+from uavdemo.comparison.agreement import Agreement, Finding, compare
+from uavdemo.comparison.drawing import agreement_labels, draw_classes, side_by_side
+from uavdemo.comparison.writers import WRITERS, Shot, Write, rows
+from uavdemo.data.sources import BOXES, SIDE_BY_SIDE
+from uavdemo.data.spreadsheets import csv_table
+
+FORMATS = ("image", *WRITERS)
+# The longest side of one panel. A video of two must stay within what browsers decode.
+PICTURE_PANEL, VIDEO_PANEL = 6000, 1920
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def classes(self) -> Sequence[str]: ...
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What each model found in one picture or frame."""
+
+    shot: Shot
+    found: Sequence[sv.Detections]
+    seconds: float | None = None  # into the video
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return compare(*self.found) if len(self.found) == 2 else []
+
+
+def distinct_names(models: Sequence[Model]) -> list[str]:
+    """Names for tables and folders. Two runs of one architecture often share a name."""
+    names = [re.sub(r"^\W+|[^\w.+ -]", "_", model.name)[:80] or "model" for model in models]
+    if len({name.casefold() for name in names}) < len(names):
+        return [f"{name}-{side}" for name, side in zip(names, ("left", "right"), strict=True)]
+    return names
+
+
+class Outputs(ExitStack):
+    """Use in a `with` block; the tables appear when it ends without an error.
+
+    Each model's files go to `folder/<model>/<format>`, less any level that has one choice.
+    """
+
+    def __init__(self, folder: Path, models: Sequence[Model], formats: Sequence[str]) -> None:
+        super().__init__()
+        self.folder, self.names = folder, distinct_names(models)
+        self._models, self._formats = models, list(dict.fromkeys(formats))
+        self._classes = list(dict.fromkeys(name for model in models for name in model.classes))
+        self._writers: list[tuple[int, Write]] = []
+
+    def __enter__(self) -> Self:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as opened:
+            for side, model in enumerate(self._models):
+                for kind in filter(WRITERS.__contains__, self._formats):
+                    folder = self._place(side, kind)
+                    folder.mkdir(parents=True, exist_ok=True)
+                    writer = opened.enter_context(WRITERS[kind](folder, model.classes))
+                    self._writers.append((side, writer))
+            if len(self._models) == 2:
+                self._open_tables(opened)
+            self.enter_context(opened.pop_all())
+        return self
+
+    def record(self, sighting: Sighting) -> None:
+        for side, write in self._writers:
+            write(sighting.shot, sighting.found[side])
+        if len(self._models) == 2:
+            self._record_counts(sighting)
+            self._record_differences(sighting)
+
+    def draw(self, image: np.ndarray, sighting: Sighting) -> Iterator[tuple[Path, np.ndarray]]:
+        """Each drawing with its path, less the suffix. The last may be `image` itself, drawn on."""
+        name = sighting.shot.source.name
+        if len(self._models) == 2:
+            panel = PICTURE_PANEL if sighting.shot.frame is None else VIDEO_PANEL
+            sheet = side_by_side(image, sighting.found, sighting.findings, self.names, panel)
+            yield self.folder / f"{name}{SIDE_BY_SIDE}", sheet
+        if "image" in self._formats:
+            for side, model in enumerate(self._models):
+                canvas = image if side == len(self._models) - 1 else image.copy()
+                drawing = draw_classes(canvas, sighting.found[side], model.classes)
+                yield self._place(side, "image") / f"{name}{BOXES}", drawing
+
+    def _place(self, side: int, kind: str) -> Path:
+        folder = self.folder / self.names[side] if len(self.names) > 1 else self.folder
+        return folder / kind if len(self._formats) > 1 else folder
+
+    def _open_tables(self, opened: ExitStack) -> None:
+        where = ["file", "frame", "seconds"]
+        counts = [*where, "model", "objects", "only this model", "class disputed", *self._classes]
+        opinions = [f"{name} {part}" for name in self.names for part in ("class", "score")]
+        differences = [*where, "difference", "x1", "y1", "x2", "y2", *opinions]
+        self._add_count = opened.enter_context(csv_table(self.folder / "counts.csv", counts))
+        self._add_difference = opened.enter_context(
+            csv_table(self.folder / "differences.csv", differences)
+        )
+
+    def _record_counts(self, sighting: Sighting) -> None:
+        tally = Counter(finding.agreement for finding in sighting.findings)
+        for name, found, own in zip(
+            self.names, sighting.found, (Agreement.LEFT, Agreement.RIGHT), strict=True
+        ):
+            classes = Counter(np.asarray(found.data.get("class_name", [])).tolist())
+            totals = [len(found), tally[own], tally[Agreement.DISPUTED]]
+            per_class = [classes[each] for each in self._classes]
+            self._add_count([*_where(sighting), name, *totals, *per_class])
+
+    def _record_differences(self, sighting: Sighting) -> None:
+        labels, (left, right) = agreement_labels(self.names), map(rows, sighting.found)
+        for finding in sighting.findings:
+            if finding.agreement == Agreement.BOTH:
+                continue
+            boxes = [
+                None if index is None else side[index]
+                for side, index in ((left, finding.left), (right, finding.right))
+            ]
+            opinions = [
+                cell for row in boxes for cell in ((row.name, row.score) if row else ("", ""))
+            ]
+            box = next(row.box for row in boxes if row)
+            self._add_difference([*_where(sighting), labels[finding.agreement], *box, *opinions])
+
+
+def _where(sighting: Sighting) -> list[object]:
+    seconds = None if sighting.seconds is None else round(sighting.seconds, 3)
+    return [sighting.shot.source.file_name, sighting.shot.frame, seconds]

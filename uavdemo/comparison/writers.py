@@ -1,0 +1,146 @@
+"""Writing detections as COCO, YOLO, VisDrone or CSV, one picture or frame at a time."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import supervision as sv
+
+from uavdemo.classes import VISDRONE_CLASSES
+from uavdemo.data.sources import Source
+from uavdemo.data.spreadsheets import csv_table
+from uavdemo.errors import InputError
+from uavdemo.files import replacing
+
+# A row that we wrote, or none. Labels differ: YOLO's have no score, VisDrone's no "-1,-1".
+_OUR_ROW = re.compile(rb"(\d+( \d\.\d{7}){5}|[\d.,]+,-1,-1)?\s*")
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A picture, or one frame of a video."""
+
+    source: Source
+    width: int
+    height: int
+    frame: int | None = None
+
+    @property
+    def name(self) -> str:
+        return (
+            self.source.name
+            if self.frame is None
+            else f"{self.source.name}.frames/{self.frame:07d}"
+        )
+
+
+Write = Callable[[Shot, sv.Detections], None]
+
+
+class Row(NamedTuple):
+    """One detection as plain values, rounded far below anything that could change a score."""
+
+    box: list[float]
+    score: float
+    class_id: int
+    name: str
+
+
+def rows(found: sv.Detections) -> list[Row]:
+    if not len(found):
+        return []
+    columns = (
+        found.xyxy.astype(float).round(5),
+        np.asarray(found.confidence, float).round(7),
+        np.asarray(found.class_id),
+        np.asarray(found.data["class_name"]),
+    )
+    return list(map(Row, *(column.tolist() for column in columns)))
+
+
+@contextmanager
+def _csv(folder: Path, classes: Sequence[str]) -> Iterator[Write]:
+    def write(shot: Shot, found: sv.Detections) -> None:
+        for box, score, _, name in rows(found):
+            add([shot.source.file_name, shot.frame, name, score, *box])
+
+    header = ["file", "frame", "class", "score", "x1", "y1", "x2", "y2"]
+    with csv_table(folder / "predictions.csv", header) as add:
+        yield write
+
+
+@contextmanager
+def _coco(folder: Path, classes: Sequence[str]) -> Iterator[Write]:
+    separator = "\n"
+
+    def write(shot: Shot, found: sv.Detections) -> None:
+        nonlocal separator
+        picture: dict[str, object] = {"image_id": shot.name, "file_name": shot.source.file_name}
+        if shot.frame is not None:
+            picture["frame"] = shot.frame
+        for (x1, y1, x2, y2), score, index, name in rows(found):
+            box = [x1, y1, round(x2 - x1, 5), round(y2 - y1, 5)]
+            entry = {"category_id": index + 1, "category_name": name, "bbox": box, "score": score}
+            file.write(separator + json.dumps(picture | entry))
+            separator = ",\n"
+
+    with replacing(folder / "predictions.json") as draft, draft.open("w") as file:
+        file.write("[")
+        yield write
+        file.write("\n]\n")
+
+
+@contextmanager
+def _yolo(folder: Path, classes: Sequence[str]) -> Iterator[Write]:
+    def line(shot: Shot, row: Row) -> str:
+        (x1, y1, x2, y2), score, index, _ = row
+        x, width = (x1 + x2) / 2 / shot.width, (x2 - x1) / shot.width
+        y, height = (y1 + y2) / 2 / shot.height, (y2 - y1) / shot.height
+        return f"{index} {x:.7f} {y:.7f} {width:.7f} {height:.7f} {score:.7f}\n"
+
+    _write_classes(folder, classes)
+    yield _file_per_shot(folder, line)
+
+
+@contextmanager
+def _visdrone(folder: Path, classes: Sequence[str]) -> Iterator[Write]:
+    def line(shot: Shot, row: Row) -> str:
+        (x1, y1, x2, y2), score, index, _ = row
+        return f"{x1:.5f},{y1:.5f},{x2 - x1:.5f},{y2 - y1:.5f},{score:.7f},{index + 1},-1,-1\n"
+
+    # The official toolkit takes every text file in the folder for a picture's results.
+    if tuple(classes) != VISDRONE_CLASSES or (folder / "classes.txt").exists():
+        _write_classes(folder, classes)
+    yield _file_per_shot(folder, line)
+
+
+def _file_per_shot(folder: Path, line: Callable[[Shot, Row], str]) -> Write:
+    def write(shot: Shot, found: sv.Detections) -> None:
+        path = folder / f"{shot.name}.txt"
+        if path.exists() and not all(map(_OUR_ROW.fullmatch, path.read_bytes().splitlines())):
+            raise InputError(f"{path}: holds labels or other text; choose another output folder")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(line(shot, row) for row in rows(found)))
+
+    return write
+
+
+def _write_classes(folder: Path, classes: Sequence[str]) -> None:
+    path = folder / "classes.txt"
+    if not path.exists():
+        path.write_text("".join(f"{name}\n" for name in classes), "utf-8")
+    elif path.read_text("utf-8-sig", errors="replace").splitlines() != list(classes):
+        raise InputError(f"{path}: lists other classes; choose another output folder")
+
+
+WRITERS: dict[str, Callable[[Path, Sequence[str]], AbstractContextManager[Write]]] = {
+    "coco": _coco,
+    "visdrone": _visdrone,
+    "yolo": _yolo,
+    "csv": _csv,
+}

@@ -1,0 +1,27 @@
+"""Writing CSV files that a spreadsheet opens safely."""
+
+import csv
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from uavdemo.files import replacing
+
+
+@contextmanager
+def csv_table(path: Path, header: Sequence[str]) -> Iterator[Callable[[Iterable[object]], None]]:
+    """Yields a function that adds a row to a CSV file. Text never becomes a formula."""
+
+    def add(row: Iterable[object]) -> None:
+        writer.writerow(
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+            for cell in row
+        )
+
+    with (
+        replacing(path) as draft,
+        draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        add(header)
+        yield add

@@ -1,1 +1,0 @@
-"""Whole jobs that the app and the commands both run."""

@@ -1,0 +1,1 @@
+"""Detections and labels in, scores out. Knows no model."""

@@ -1,0 +1,114 @@
+"""Matching a model's classes to a dataset's, by name."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import supervision as sv
+
+from uavdemo.data.dataset import Dataset, make_detections
+from uavdemo.errors import InputError
+from uavdemo.metrics.protocols import MAX_DETECTIONS
+
+EXAMPLE_RULE = "person = pedestrian + people"
+_SAME_OBJECT_IOU = 0.6
+_MERGED_MOST = 4 * MAX_DETECTIONS  # the weaker ones could not count, and comparing is quadratic
+
+
+def name_key(name: str) -> str:
+    """`Awning tricycle` and `awning-tricycle` are one class."""
+    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+
+
+@dataclass(frozen=True)
+class ClassMap:
+    """The user's renamings. They apply to labels and predictions alike."""
+
+    renamed: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, rules: Iterable[str], known: Iterable[str]) -> "ClassMap":
+        """Read rules such as `person = pedestrian + people`, about the `known` class names."""
+        names = {name_key(name): name for name in known}
+        renamed: dict[str, str] = {}
+        for rule in filter(None, map(str.strip, rules)):
+            target, _, sum_of = (side.strip() for side in rule.partition("="))
+            if not target or not sum_of:
+                raise InputError(f"class rule {rule!r}: write it like {EXAMPLE_RULE!r}")
+            for source in map(str.strip, sum_of.split("+")):
+                if name_key(source) not in names:
+                    raise InputError(
+                        f"class rule {rule!r}: no class is named {source!r}; "
+                        f"there are {listing(list(names.values()))}"
+                    )
+                if renamed.setdefault(name_key(source), target) != target:
+                    raise InputError(f"class rule {rule!r}: {source!r} is already in another rule")
+        return cls(renamed)
+
+    def rename(self, name: str) -> str:
+        return self.renamed.get(name_key(name), name)
+
+    def indices(self, names: Iterable[str], classes: Sequence[str]) -> np.ndarray:
+        """Where each name stands among the classes once renamed; -1 if it has no match."""
+        index_of = {name_key(name): index for index, name in enumerate(classes)}
+        return np.array([index_of.get(name_key(self.rename(n)), -1) for n in names], dtype=int)
+
+    def relabel(self, dataset: Dataset) -> Dataset:
+        """The dataset with its classes renamed, and merged where they now share a name."""
+        classes = list(
+            {name_key(name): name for name in map(self.rename, dataset.classes)}.values()
+        )
+        if classes == dataset.classes:
+            return dataset
+        new_ids = self.indices(dataset.classes, classes)
+
+        def convert(labels: dict[Path, sv.Detections]) -> dict[Path, sv.Detections]:
+            return {
+                picture: make_detections(boxes.xyxy, new_ids[boxes.class_id], classes)
+                for picture, boxes in labels.items()
+            }
+
+        annotations, crowds = convert(dataset.annotations), convert(dataset.crowds)
+        return replace(dataset, classes=classes, annotations=annotations, crowds=crowds)
+
+    def translate(
+        self, predictions: Mapping[Path, sv.Detections], classes: Sequence[str]
+    ) -> dict[Path, sv.Detections]:
+        """Predictions with the ids of `classes`. Those without class names already have them."""
+        id_of = cache(lambda name: int(self.indices([name], classes)[0]))
+        return {
+            picture: _with_ids(found, id_of) if "class_name" in found.data else found
+            for picture, found in predictions.items()
+        }
+
+
+def _with_ids(found: sv.Detections, id_of: Callable[[str], int]) -> sv.Detections:
+    names = np.asarray(found.data["class_name"]).tolist()
+    ids = np.array(list(map(id_of, names)), dtype=int)
+    scores = np.ones(len(found)) if found.confidence is None else found.confidence
+    keep = ids >= 0
+    targets = Counter(map(id_of, set(names)))
+    for merged in (target for target, sources in targets.items() if target >= 0 and sources > 1):
+        rows = np.flatnonzero(ids == merged)
+        keep[rows] = False
+        rows = rows[np.argsort(-scores[rows], kind="stable")[:_MERGED_MOST]]
+        keep[rows] = ~_said_twice(found.xyxy[rows], np.array(names)[rows])
+    return sv.Detections(found.xyxy[keep], confidence=scores[keep], class_id=ids[keep])
+
+
+def _said_twice(xyxy: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """One person boxed as both `pedestrian` and `people` is one detection after merging.
+
+    The boxes come best first, and the better one stays.
+    """
+    rivals = np.tril(names[:, None] != names)
+    return (rivals & (sv.box_iou_batch(xyxy, xyxy) > _SAME_OBJECT_IOU)).any(axis=1)
+
+
+def listing(names: Sequence[str], most: int = 20) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
