@@ -1,4 +1,4 @@
-"""A real Detector whose weights are set by hand, so that every map and verdict is known.
+"""A real NetworkDetector whose weights are set by hand, so that every map and verdict is known.
 
 Red in a cell of 8×8 network pixels scores for "car" and green for "van": 255 gives 0.98, 170
 gives 0.5 and 128 gives 0.12. Every box is BOX network pixels wide, centred on its cell.
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from uavdemo.inference.detector import Detector
+from uavdemo.inference.detector import NetworkDetector
 from uavdemo.layers.head import BINS, Head
 from uavdemo.models.card import Card, Training
 from uavdemo.models.network import Network
@@ -41,7 +41,7 @@ def spotter(name="spotter", input_size=256, gain=1.0, box=BOX):
         nn.init.dirac_(conv.conv.weight).mul_(scale)
     nn.init.dirac_(classes[2].weight).mul_(12 / 40)
     classes[2].bias.fill_(-8)
-    return Detector(network, card(name, input_size=input_size), "torch")
+    return NetworkDetector(network, card(name, input_size=input_size), "torch")
 
 
 def picture(*spots, size=(256, 192)):

@@ -31,12 +31,12 @@ class BlockDetector:
 
     def __call__(self, image, conf=None, size=None):
         self.calls += 1
-        return detect_whole(self.detect_pass, image, conf or 0.25, self.card.input_size)
+        return detect_whole(self.detect, image, conf or 0.25, self.card.input_size)
 
     def prepare(self, width, height):
         pass
 
-    def detect_pass(self, image, conf, long_side):
+    def detect(self, image, conf, long_side):
         scale = min(1, long_side / max(image.shape[:2]))
         rows = []
         for index in range(len(CLASSES)):

@@ -9,7 +9,7 @@ import uavdemo
 from tests.spotter import GREEN, RED, card, picture, spotter
 from uavdemo.cli import main
 from uavdemo.inference import detector
-from uavdemo.inference.base import BaseDetector
+from uavdemo.inference.base import Detector
 from uavdemo.models.checkpoint import save_checkpoint
 
 IMAGE = picture((6, 6, RED), (20, 10, GREEN))
@@ -87,7 +87,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(run, spotters, tmp_path, 
 
 
 def test_a_model_without_a_network_of_ours_gets_a_plain_message():
-    class Foreign(BaseDetector):
+    class Foreign(Detector):
         _candidates = None
 
     with pytest.raises(uavdemo.InputError, match=r"best: an Ultralytics \.pt .* not explained"):

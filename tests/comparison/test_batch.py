@@ -99,10 +99,10 @@ def test_a_bad_file_is_reported_and_the_rest_go_on(tmp_path):
 
 def test_a_picture_that_a_model_fails_on_costs_only_that_picture(tmp_path):
     class Frail(BlockDetector):
-        def detect_pass(self, image, conf, long_side):
+        def detect(self, image, conf, long_side):
             if image[..., 1].any():
                 raise MemoryError
-            return super().detect_pass(image, conf, long_side)
+            return super().detect(image, conf, long_side)
 
     paths = [save(tmp_path / "a.png", VAN), save(tmp_path / "b.png", CAR)]
     failed, done = fly(paths, [Frail()], tmp_path / "out", "csv")

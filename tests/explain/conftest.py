@@ -5,7 +5,7 @@ import pytest
 from tests.spotter import card
 from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import read_image
-from uavdemo.inference.detector import Detector
+from uavdemo.inference.detector import NetworkDetector
 
 
 @pytest.fixture(scope="session")
@@ -15,11 +15,11 @@ def street():
 
 @pytest.fixture(scope="session")
 def untrained(lively_network):
-    """`untrained(architecture)` is a Detector at 192 px, for what holds whatever the weights."""
+    """`untrained(architecture)` is a NetworkDetector at 192 px, for what holds whatever the weights."""
 
     @functools.cache
     def build(architecture):
         own_card = card(architecture, map(str, range(10)), 192, architecture)
-        return Detector(lively_network(architecture), own_card, "torch")
+        return NetworkDetector(lively_network(architecture), own_card, "torch")
 
     return build

@@ -71,7 +71,7 @@ def test_what_only_close_tiles_see_is_doubted_when_the_whole_picture_shows_as_mu
     )
 
     def sees_vans_only_up_close(crop, conf, long_side):
-        found = BlockDetector().detect_pass(crop, conf, long_side)
+        found = BlockDetector().detect(crop, conf, long_side)
         return found[found.class_id == 0] if crop.shape == image.shape else found
 
     def van_scores(conf):

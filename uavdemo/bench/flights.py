@@ -12,7 +12,7 @@ from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import read_image
 from uavdemo.data.sources import find_sources
 from uavdemo.errors import InputError
-from uavdemo.inference.base import BaseDetector
+from uavdemo.inference.base import Detector
 from uavdemo.inference.detector import load
 from uavdemo.ui.models import DEFAULT_MODELS
 
@@ -27,11 +27,11 @@ def time_flights(folder: Path) -> Iterator[Timing]:
     }
     image, (left, right) = read_image(STREET.picture), map(load, DEFAULT_MODELS)
 
-    def bare(detectors: Sequence[BaseDetector]) -> None:
+    def bare(detectors: Sequence[Detector]) -> None:
         for detector in detectors:
             detector(image)
 
-    def fly(detectors: Sequence[BaseDetector], formats: list[str], source: Path) -> None:
+    def fly(detectors: Sequence[Detector], formats: list[str], source: Path) -> None:
         flight = Flight(detectors, folder / "out", Options(formats))
         deque(flight.run(find_sources([source])), maxlen=0)
         if error := next(filter(None, (outcome.error for outcome in flight.outcomes)), None):

@@ -12,7 +12,7 @@ from uavdemo.cli.options import AsJson, Data, Split
 from uavdemo.errors import InputError
 
 if TYPE_CHECKING:
-    from uavdemo.inference.base import BaseDetector
+    from uavdemo.inference.base import Detector
 
 
 class ProtocolName(StrEnum):
@@ -123,7 +123,7 @@ def calibrate(data: Data, models: Models = None) -> None:
         )
 
 
-def _load(model: str) -> "BaseDetector":
+def _load(model: str) -> "Detector":
     from uavdemo.inference.detector import load  # only here: prediction files need no torch
 
     return load(model)

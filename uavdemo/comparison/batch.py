@@ -22,7 +22,7 @@ from uavdemo.data.video import Frame, VideoWriter, read_frames, video_info
 from uavdemo.errors import InputError
 
 if TYPE_CHECKING:
-    from uavdemo.inference.base import BaseDetector
+    from uavdemo.inference.base import Detector
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -81,7 +81,7 @@ class Workload:
 class Flight:
     """A job. Iterating `run()` does the work; `outcomes` then says what became of each file."""
 
-    def __init__(self, detectors: Sequence["BaseDetector"], folder: Path, options: Options) -> None:
+    def __init__(self, detectors: Sequence["Detector"], folder: Path, options: Options) -> None:
         self.outputs = Outputs(folder, detectors, options.formats)
         self.outcomes: list[Outcome] = []
         self._detectors, self._options = detectors, options

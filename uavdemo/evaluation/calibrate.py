@@ -11,7 +11,7 @@ from uavdemo.data.reader import read_splits, split_to_score_on
 from uavdemo.errors import InputError
 from uavdemo.evaluation.entrants import run_with_progress
 from uavdemo.inference.calibration import measure_ranges, save_ranges
-from uavdemo.inference.detector import Detector
+from uavdemo.inference.detector import NetworkDetector
 from uavdemo.inference.runtimes import INT8, check_runs_int8
 from uavdemo.metrics.protocols import COCO
 from uavdemo.metrics.scoring import score
@@ -49,7 +49,9 @@ def calibrate(model: str, pictures: list[Path], labelled: Dataset) -> Trial:
     ranges = measure_ranges(network.fused(), images, card.input_size)
 
     def map50(runtime: str) -> float:
-        entrant = run_with_progress(Detector(network, card, runtime, ranges), model, labelled, 0)
+        entrant = run_with_progress(
+            NetworkDetector(network, card, runtime, ranges), model, labelled, 0
+        )
         return score(labelled, entrant.predictions, COCO.name).map50 or 0.0
 
     trial = Trial(map50("openvino"), map50(INT8))

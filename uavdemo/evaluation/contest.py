@@ -21,12 +21,12 @@ from uavdemo.metrics.trial import prepare
 from uavdemo.models.card import Card
 
 if TYPE_CHECKING:
-    from uavdemo.inference.base import BaseDetector
+    from uavdemo.inference.base import Detector
 
 
 class Contest:
     def __init__(
-        self, dataset: Dataset, rules: Iterable[str], entrants: Sequence["BaseDetector | Entrant"]
+        self, dataset: Dataset, rules: Iterable[str], entrants: Sequence["Detector | Entrant"]
     ) -> None:
         """Check the class rules against each entrant's classes, before any model runs."""
         known = chain(dataset.classes, *(each.classes for each in entrants), VISDRONE_CLASSES)

@@ -15,7 +15,7 @@ from uavdemo.files import digest, replacing
 from uavdemo.models.limits import LOWEST_CONFIDENCE
 
 if TYPE_CHECKING:
-    from uavdemo.inference.base import BaseDetector
+    from uavdemo.inference.base import Detector
 
 FORMAT = 1
 
@@ -23,7 +23,7 @@ FORMAT = 1
 class DetectionCache:
     """Keyed by the weights, the runtime, the way a picture is tiled, and the picture's bytes."""
 
-    def __init__(self, root: Path, detector: "BaseDetector", weights_digest: str) -> None:
+    def __init__(self, root: Path, detector: "Detector", weights_digest: str) -> None:
         self._detector = detector
         self._folder = root / _key(weights_digest, detector.runtime_name, detector.calibration)
         self._folder.mkdir(parents=True, exist_ok=True)

@@ -21,7 +21,7 @@ from uavdemo.metrics.results import Facts
 from uavdemo.models.card import Card, weights_path
 
 if TYPE_CHECKING:
-    from uavdemo.inference.base import BaseDetector
+    from uavdemo.inference.base import Detector
 
 TIMED_PICTURES = 3
 
@@ -50,7 +50,7 @@ def names_for(sources: Sequence[Path]) -> list[str]:
 
 
 def run_model(
-    detector: "BaseDetector",
+    detector: "Detector",
     source: str,
     pictures: Sequence[Path],
     timed_pictures: int = 0,
@@ -81,7 +81,7 @@ def run_model(
 
 
 def run_with_progress(
-    detector: "BaseDetector", source: str, dataset: Dataset, timed_pictures: int
+    detector: "Detector", source: str, dataset: Dataset, timed_pictures: int
 ) -> Entrant:
     """`run_model` to its end, with a bar on the terminal."""
     steps = run_model(detector, source, list(dataset.annotations), timed_pictures)
@@ -91,6 +91,6 @@ def run_with_progress(
     return next(filter(None, steps))
 
 
-def _latency_ms(detector: "BaseDetector", image: np.ndarray) -> float:
+def _latency_ms(detector: "Detector", image: np.ndarray) -> float:
     """From decoded picture to boxes. The better of two calls, as a new shape may need compiling."""
     return min(timeit.repeat(lambda: detector(image), repeat=2, number=1)) * 1000

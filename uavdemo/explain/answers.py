@@ -10,7 +10,7 @@ from uavdemo.explain.diagnosis import Diagnosis, Outcome, diagnose
 from uavdemo.explain.explainer import Explainer
 from uavdemo.explain.heat import Heat
 from uavdemo.explain.options import Question
-from uavdemo.inference.base import BaseDetector
+from uavdemo.inference.base import Detector
 from uavdemo.metrics.class_names import listing, name_key
 from uavdemo.models.limits import LOWEST_CONFIDENCE
 
@@ -59,7 +59,7 @@ def _no_heat(question: Question, whom: str) -> str:
     return f"By {question.method}, nothing in {question.layer} speaks for {whom}: no heatmap."
 
 
-def _class_id(detector: BaseDetector, name: str | None) -> int | None:
+def _class_id(detector: Detector, name: str | None) -> int | None:
     if name is None:
         return None
     keys = list(map(name_key, detector.classes))

@@ -22,8 +22,8 @@ from uavdemo.explain.memory import large_computation
 from uavdemo.explain.methods import GRADIENT_FREE, heat_of
 from uavdemo.explain.options import LAYERS
 from uavdemo.hardware import fast_dtype
-from uavdemo.inference.base import BaseDetector, check_image
-from uavdemo.inference.detector import Detector
+from uavdemo.inference.base import Detector, check_image
+from uavdemo.inference.detector import NetworkDetector
 from uavdemo.inference.tiling import Pass, detect_whole, plan_passes
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ TILE = "tile"  # in a detection's data: which of the picture's passes found it
 
 
 def detect(
-    detector: BaseDetector, image: np.ndarray, conf: float | None = None, size: int | None = None
+    detector: Detector, image: np.ndarray, conf: float | None = None, size: int | None = None
 ) -> sv.Detections:
     """What `detector(image, conf, size)` finds, each box marked with the pass that found it."""
     tiles = itertools.count()
@@ -47,7 +47,7 @@ def detect(
     if len(_passes(detector, image, size)) == 1:
         return marked(detector(image, conf, size))
     return detect_whole(
-        lambda *arguments: marked(detector.detect_pass(*arguments)),
+        lambda *arguments: marked(detector.detect(*arguments)),
         image,
         detector.threshold(conf),
         detector.card.input_size,
@@ -59,14 +59,14 @@ class Explainer:
 
     def __init__(
         self,
-        detector: BaseDetector,
+        detector: Detector,
         image: np.ndarray,
         conf: float | None = None,
         size: int | None = None,
         found: sv.Detections | None = None,
     ) -> None:
         """`found`, if given, is what `detect` returned for the same arguments."""
-        if not isinstance(detector, Detector):
+        if not isinstance(detector, NetworkDetector):
             raise InputError(
                 f"{detector.name}: an Ultralytics .pt model can be compared and scored, but not "
                 "explained. Heatmaps need a shipped model or a checkpoint from `uavdemo train`"
@@ -152,7 +152,7 @@ def _run(explainer: Explainer, plan: Pass) -> Forward:
         return Forward(explainer.network, explainer.image, plan, half)
 
 
-def _passes(detector: BaseDetector, image: np.ndarray, size: int | None) -> list[Pass]:
+def _passes(detector: Detector, image: np.ndarray, size: int | None) -> list[Pass]:
     height, width = image.shape[:2]
     whole = 0, 0, width, height
     if size is None:

@@ -27,7 +27,7 @@ from uavdemo.explain.options import (
 )
 from uavdemo.explain.sampling import sampling_points
 from uavdemo.files import replacing
-from uavdemo.inference.base import BaseDetector
+from uavdemo.inference.base import Detector
 from uavdemo.inference.tiling import Region
 from uavdemo.models.card import budget_warning
 from uavdemo.render import heat as drawing
@@ -39,7 +39,7 @@ LEAST_VIEW = 96  # picture pixels along the zoomed view
 
 
 def heatmap(
-    detector: BaseDetector,
+    detector: Detector,
     image: np.ndarray,
     box: ArrayLike | None = None,
     *,

@@ -12,7 +12,7 @@ from uavdemo.explain.answers import NEAR
 from uavdemo.explain.candidates import Candidate
 from uavdemo.explain.deletion import Deletion, score_left
 from uavdemo.explain.explainer import Explainer
-from uavdemo.inference.base import BaseDetector
+from uavdemo.inference.base import Detector
 from uavdemo.render.table import Table, number, points
 
 BLOB, RANDOM = ("a blob on the box", ""), ("random pixels around it", "")
@@ -28,7 +28,7 @@ class Record:
 
 class Study:
     def __init__(
-        self, detector: BaseDetector, methods: Sequence[str], layers: Sequence[str], deletion: bool
+        self, detector: Detector, methods: Sequence[str], layers: Sequence[str], deletion: bool
     ) -> None:
         self.detector, self.methods, self.layers = detector, methods, layers
         self.deletion = deletion

@@ -15,7 +15,7 @@ from uavdemo.models.card import Card
 from uavdemo.models.limits import check_confidence, check_size
 
 
-class BaseDetector(ABC):
+class Detector(ABC):
     parameter_count: int  # after fusing
     calibration = ""  # in int8, a fingerprint of the ranges
 
@@ -34,8 +34,8 @@ class BaseDetector(ABC):
         check_image(image)
         conf = self.threshold(conf)
         if size is None:
-            return detect_whole(self.detect_pass, image, conf, self.card.input_size)
-        return self.detect_pass(image, conf, check_size(size))
+            return detect_whole(self.detect, image, conf, self.card.input_size)
+        return self.detect(image, conf, check_size(size))
 
     def threshold(self, conf: float | None) -> float:
         return self.card.confidence if conf is None else check_confidence(conf)
@@ -44,7 +44,7 @@ class BaseDetector(ABC):
         """Do now whatever the first picture of this size would have to wait for."""
 
     @torch.no_grad()
-    def detect_pass(self, image: np.ndarray, conf: float, long_side: int) -> sv.Detections:
+    def detect(self, image: np.ndarray, conf: float, long_side: int) -> sv.Detections:
         """One pass of the network over the whole of `image`."""
         letterbox = Letterbox(image.shape[1], image.shape[0], long_side)
         boxes, class_logits = self._candidates(letterbox.apply(image)[None], conf)

@@ -10,7 +10,7 @@ import torch
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
-from uavdemo.inference.base import BaseDetector
+from uavdemo.inference.base import Detector
 from uavdemo.inference.calibration import Ranges, fingerprint, read_ranges
 from uavdemo.inference.nms import logit_threshold
 from uavdemo.inference.runtimes import SHAPES_KEPT, make_runtime
@@ -23,7 +23,7 @@ from uavdemo.models.network import Network, count_parameters
 _OPENMP = ThreadpoolController().select(user_api="openmp")
 
 
-class Detector(BaseDetector):
+class NetworkDetector(Detector):
     def __init__(
         self, network: Network, card: Card, runtime: str | None = None, ranges: Ranges | None = None
     ) -> None:
@@ -42,10 +42,10 @@ class Detector(BaseDetector):
             with self._running, torch.no_grad():
                 self._runtime.prepare((1, *each.letterbox.input_shape, 3))
 
-    def detect_pass(self, image: np.ndarray, conf: float, long_side: int) -> sv.Detections:
+    def detect(self, image: np.ndarray, conf: float, long_side: int) -> sv.Detections:
         # Once woken, torch's threads spin for milliseconds on the cores that OpenVINO needs next.
         with _OPENMP.limit(limits=1 if "OpenVINO" in self.runtime_name else None):
-            return super().detect_pass(image, conf, long_side)
+            return super().detect(image, conf, long_side)
 
     def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[Tensor, Tensor]:
         with self._running:
@@ -57,8 +57,8 @@ class Detector(BaseDetector):
         return self.network.head.decode(box_logits, anchors), class_logits
 
 
-def load(model: str | Path, runtime: str | None = None) -> BaseDetector:
+def load(model: str | Path, runtime: str | None = None) -> Detector:
     """A shipped model by name, or a checkpoint by path, on the fastest runtime unless named."""
     if str(model).endswith(".pt"):
         return UltralyticsDetector(Path(model).expanduser())
-    return Detector(*load_checkpoint(model), runtime, read_ranges(model))
+    return NetworkDetector(*load_checkpoint(model), runtime, read_ranges(model))

@@ -1,4 +1,4 @@
-"""A user's own Ultralytics `.pt` as a Detector, to hold against the papers' models."""
+"""A user's own Ultralytics `.pt` as a NetworkDetector, to hold against the papers' models."""
 
 import threading
 from pathlib import Path, PureWindowsPath
@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from uavdemo.errors import InputError
-from uavdemo.inference.base import BaseDetector
+from uavdemo.inference.base import Detector
 from uavdemo.inference.graph import as_input
 from uavdemo.models.card import LARGEST_INPUT, Card, Training
 from uavdemo.models.network import count_parameters
@@ -19,7 +19,7 @@ ARCHITECTURE = "ultralytics"
 _TASKS = ("detect", "segment", "pose")  # all give upright boxes
 
 
-class UltralyticsDetector(BaseDetector):
+class UltralyticsDetector(Detector):
     """The bare module between our own resizing, tiling and NMS. It has no `network` of ours."""
 
     def __init__(self, path: Path) -> None:

@@ -18,7 +18,7 @@ from uavdemo.ui.settings import Settings
 from uavdemo.ui.storage import is_stored, scratch_folder, storage_root
 
 if TYPE_CHECKING:
-    from uavdemo.inference.base import BaseDetector
+    from uavdemo.inference.base import Detector
 
 DEFAULT_MODELS = ("yolov8n", "spdc-yolo-n")
 # One threshold for both default models: the mean of those at which each does best.
@@ -30,7 +30,7 @@ _UPLOADED = re.compile(r"upload:([0-9a-f]{32}/[^/\\]+\.safetensors)")
 _loading = threading.Lock()
 
 
-def get_detector(key: str, settings: Settings) -> "BaseDetector":
+def get_detector(key: str, settings: Settings) -> "Detector":
     """The detector for a shipped name, an uploaded checkpoint's key or, locally, a path."""
     source = model_source(key, settings)
     with _loading:
@@ -96,7 +96,7 @@ def pick(key: str, others: Sequence[str] = ()) -> Any:
     return gr.update(choices=[(Path(each).name, each) for each in keys], value=key)
 
 
-def _load(source: str, _changed_at: int = 0) -> "BaseDetector":
+def _load(source: str, _changed_at: int = 0) -> "Detector":
     from uavdemo.inference.detector import load
 
     return load(source)

@@ -61,8 +61,8 @@ def test_a_dropped_folder_is_a_flight(visit, serve_compare, save, tmp_path):
 def test_a_flight_shows_progress_and_stops_with_what_is_done(
     visit, serve_compare, upload, tmp_path, detectors, monkeypatch
 ):
-    left, detect_pass = detectors["yolov8n"], detectors["yolov8n"].detect_pass
-    monkeypatch.setattr(left, "detect_pass", lambda *args: time.sleep(0.3) or detect_pass(*args))
+    left, detect_pass = detectors["yolov8n"], detectors["yolov8n"].detect
+    monkeypatch.setattr(left, "detect", lambda *args: time.sleep(0.3) or detect_pass(*args))
     page = visit(serve_compare())
     upload(page, save_video(tmp_path / "long.mp4", 600))
     expect(page.locator(".flight h2")).to_contain_text("of 600")
