@@ -108,7 +108,7 @@ class VideoWriter:
 def _opened(path: Path) -> Iterator[av.VideoStream]:
     try:
         # Resolved, so that a name such as "12:30.mp4" is not taken for a protocol.
-        with av.open(str(path.resolve()), options=_OPEN_OPTIONS, metadata_errors="replace") as file:
+        with av.open(str(path.resolve()), options=_OPEN_OPTIONS) as file:
             stream = file.streams.best("video")
             if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
                 raise InputError(f"{path.name}: the file holds no video that can be decoded")
