@@ -15,7 +15,7 @@ def street():
 
 @pytest.fixture(scope="session")
 def untrained(lively_network):
-    """`untrained(architecture)` is a NetworkDetector at 192 px, for what holds whatever the weights."""
+    """`untrained(architecture)` is a detector at 192 px, for what holds whatever the weights."""
 
     @functools.cache
     def build(architecture):

@@ -1,4 +1,4 @@
-"""A user's own Ultralytics `.pt` as a NetworkDetector, to hold against the papers' models."""
+"""A user's own Ultralytics `.pt` as a Detector, to hold against the papers' models."""
 
 import threading
 from pathlib import Path, PureWindowsPath
