@@ -7,7 +7,7 @@ from PIL import Image
 
 from tests.stand_ins import CLASSES, BlockDetector, blocks
 from uavdemo import InputError, read_image
-from uavdemo.comparison.batch import WORKERS, Flight, Options, Workload
+from uavdemo.comparison.batch import WORKERS, BatchRun, Options, Workload
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.predictions import read_predictions
 from uavdemo.data.sources import find_sources
@@ -38,11 +38,11 @@ def save_video(path, frames):
     return path
 
 
-def fly(paths, detectors, out, *formats):
-    flight = Flight(detectors, out, Options(formats))
-    for _ in flight.run(find_sources(paths)):
+def run_batch(paths, detectors, out, *formats):
+    batch = BatchRun(detectors, out, Options(formats))
+    for _ in batch.run(find_sources(paths)):
         pass
-    return flight.outcomes
+    return batch.outcomes
 
 
 def table(path):
@@ -57,7 +57,7 @@ def test_results_read_back_as_they_were_found_even_for_namesakes(tmp_path, kind)
     detector = BlockDetector()
     paths = [save(tmp_path / "in" / name, *objects) for name, objects in scenes.items()]
     found = {path: detector(read_image(path)) for path in paths}
-    fly([tmp_path / "in"], [detector], tmp_path / "out", kind)
+    run_batch([tmp_path / "in"], [detector], tmp_path / "out", kind)
     read = read_predictions(tmp_path / "out", Dataset("d", "test", CLASSES, found)).detections
     for path in paths[:-1]:
         np.testing.assert_allclose(read[path].xyxy, found[path].xyxy, atol=1e-3)
@@ -66,7 +66,9 @@ def test_results_read_back_as_they_were_found_even_for_namesakes(tmp_path, kind)
 
 
 def test_two_models_give_a_sheet_counts_and_differences(tmp_path):
-    fly([save(tmp_path / "@a.png", CAR, TINY_CAR, VAN)], two_models(), out := tmp_path / "out")
+    run_batch(
+        [save(tmp_path / "@a.png", CAR, TINY_CAR, VAN)], two_models(), out := tmp_path / "out"
+    )
     assert read_image(out / "@a.compare.jpg").shape[1] == 640
     counts = [
         (row["model"], row["objects"], row["car"], row["van"]) for row in table(out / "counts.csv")
@@ -79,7 +81,7 @@ def test_two_models_give_a_sheet_counts_and_differences(tmp_path):
 
 def test_each_model_is_drawn_alone_at_full_size_even_under_one_name(tmp_path):
     twins = [BlockDetector("../twin"), BlockDetector("../twin", least=10)]
-    fly([save(tmp_path / "a.png", CAR, TINY_CAR)], twins, out := tmp_path / "out", "image")
+    run_batch([save(tmp_path / "a.png", CAR, TINY_CAR)], twins, out := tmp_path / "out", "image")
     left, right = (read_image(out / f"_twin-{side}/a.boxes.jpg") for side in ("left", "right"))
     assert left.shape == right.shape == (200, 320, 3)
     above_car, above_tiny_car = np.s_[59, 45:75, 0], np.s_[59, 120:126, 0]
@@ -92,7 +94,7 @@ def test_a_bad_file_is_reported_and_the_rest_go_on(tmp_path):
         (tmp_path / name).write_text("nothing to see")
     paths = [save(tmp_path / "a.png", CAR), tmp_path / "b.jpg", tmp_path / "c.mp4"]
     paths += [tmp_path / "gone.jpg", save(tmp_path / "d.png", VAN)]
-    outcomes = fly(paths, [BlockDetector()], tmp_path / "out", "csv")
+    outcomes = run_batch(paths, [BlockDetector()], tmp_path / "out", "csv")
     assert [bool(outcome.error) for outcome in outcomes] == [False, True, True, True, False]
     assert [row["file"] for row in table(tmp_path / "out/predictions.csv")] == ["a.png", "d.png"]
 
@@ -105,14 +107,14 @@ def test_a_picture_that_a_model_fails_on_costs_only_that_picture(tmp_path):
             return super().detect(image, conf, long_side)
 
     paths = [save(tmp_path / "a.png", VAN), save(tmp_path / "b.png", CAR)]
-    failed, done = fly(paths, [Frail()], tmp_path / "out", "csv")
+    failed, done = run_batch(paths, [Frail()], tmp_path / "out", "csv")
     assert failed.error.startswith("a.png: a model failed") and done.objects == {"sharp": 1}
 
 
 def test_a_video_gives_a_side_by_side_video_and_counts_over_time(tmp_path):
     clip = save_video(tmp_path / "clip.mp4", 6)
     assert Workload.of(find_sources([clip])) == Workload(6, 6 * 320 * 200, pytest.approx(0.6))
-    [outcome] = fly([clip], two_models(), out := tmp_path / "out", "yolo")
+    [outcome] = run_batch([clip], two_models(), out := tmp_path / "out", "yolo")
     assert [frame.image.shape[1] for frame in read_frames(out / "clip.compare.mp4")] == [640] * 6
     counts = [(row["seconds"], row["objects"]) for row in table(out / "counts.csv")[1:6:2]]
     assert counts == [("0.0", "1"), ("0.1", "2"), ("0.2", "1")]
@@ -122,12 +124,12 @@ def test_a_video_gives_a_side_by_side_video_and_counts_over_time(tmp_path):
 
 def test_stopping_keeps_what_is_done_in_valid_files(tmp_path):
     detector = BlockDetector()
-    flight = Flight([detector], out := tmp_path / "out", Options(["image", "coco"]))
-    for _ in flight.run(
+    batch = BatchRun([detector], out := tmp_path / "out", Options(["image", "coco"]))
+    for _ in batch.run(
         find_sources([save_video(tmp_path / "clip.mp4", 50), tmp_path / "next.jpg"])
     ):
-        flight.stop()
-    [outcome] = flight.outcomes
+        batch.stop()
+    [outcome] = batch.outcomes
     assert outcome.shots == detector.calls <= WORKERS
     assert len(list(read_frames(out / "image/clip.boxes.mp4"))) == outcome.shots
     assert json.loads((out / "coco/predictions.json").read_text())[-1]["frame"] == outcome.shots
@@ -140,7 +142,7 @@ def test_stopping_keeps_what_is_done_in_valid_files(tmp_path):
 def test_labels_in_the_output_folder_are_never_overwritten(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match="choose another output folder"):
-        fly([save(tmp_path / "a.png", CAR)], [BlockDetector()], tmp_path, "yolo")
+        run_batch([save(tmp_path / "a.png", CAR)], [BlockDetector()], tmp_path, "yolo")
     assert (tmp_path / name).read_text() == text
 
 
@@ -148,5 +150,7 @@ def test_labels_in_the_output_folder_are_never_overwritten(tmp_path, name, text)
 def test_a_run_into_the_pictures_own_folder_can_be_repeated_and_harms_nothing(tmp_path, kind):
     original = save(tmp_path / "a.jpg", CAR).read_bytes()
     for _ in range(2):
-        assert [each.error for each in fly([tmp_path], [BlockDetector()], tmp_path, kind)] == [None]
+        assert [
+            each.error for each in run_batch([tmp_path], [BlockDetector()], tmp_path, kind)
+        ] == [None]
     assert (tmp_path / "a.jpg").read_bytes() == original

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from uavdemo.bench import inputs
 from uavdemo.bench.timing import Timing, time_of
-from uavdemo.comparison.batch import Flight, Options
+from uavdemo.comparison.batch import BatchRun, Options
 from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import read_image
 from uavdemo.data.sources import find_sources
@@ -32,7 +32,7 @@ def time_flights(folder: Path) -> Iterator[Timing]:
             detector(image)
 
     def fly(detectors: Sequence[Detector], formats: list[str], source: Path) -> None:
-        flight = Flight(detectors, folder / "out", Options(formats))
+        flight = BatchRun(detectors, folder / "out", Options(formats))
         deque(flight.run(find_sources([source])), maxlen=0)
         if error := next(filter(None, (outcome.error for outcome in flight.outcomes)), None):
             raise InputError(error)

@@ -16,7 +16,7 @@ from uavdemo.cli.options import AsJson, Conf, Out, Size
 from uavdemo.errors import InputError
 
 if TYPE_CHECKING:
-    from uavdemo.comparison.batch import Flight, Options, Outcome
+    from uavdemo.comparison.batch import BatchRun, Options, Outcome
 
 
 class Format(StrEnum):
@@ -52,7 +52,7 @@ def predict(
     """Find the objects in pictures and videos. Writes annotated copies, unless told a format."""
     from uavdemo.comparison.batch import Options
 
-    _fly(sources, [model], out, Options(formats or [Format.IMAGE], conf, size, fps), as_json)
+    _run(sources, [model], out, Options(formats or [Format.IMAGE], conf, size, fps), as_json)
 
 
 def compare(
@@ -70,15 +70,15 @@ def compare(
 
     if len(models) != 2:
         raise InputError(f"compare needs --model twice, not {len(models)} times")
-    _fly(sources, models, out, Options(formats or [], conf, size, fps), as_json)
+    _run(sources, models, out, Options(formats or [], conf, size, fps), as_json)
 
 
-def _fly(
+def _run(
     paths: list[Path], models: list[str], out: Path, options: "Options", as_json: bool
 ) -> None:
     from tqdm import tqdm
 
-    from uavdemo.comparison.batch import Flight, Workload
+    from uavdemo.comparison.batch import BatchRun, Workload
     from uavdemo.data.pictures import picture_size
     from uavdemo.data.sources import find_sources
     from uavdemo.data.video import video_info
@@ -95,29 +95,29 @@ def _fly(
     detectors = [load(model) for model in models]
     if note := budget_warning(detector.card for detector in detectors):
         print(note, file=sys.stderr)
-    flight, total = Flight(detectors, out, options), Workload.of(sources, options.max_rate).shots
-    with _stopping_on_interrupt(flight):
-        for outcome in tqdm(flight.run(sources), total=total, unit="picture", delay=1):
+    batch, total = BatchRun(detectors, out, options), Workload.of(sources, options.max_rate).shots
+    with _stopping_on_interrupt(batch):
+        for outcome in tqdm(batch.run(sources), total=total, unit="picture", delay=1):
             if outcome.error:
                 tqdm.write(f"uavdemo: {outcome.error}", file=sys.stderr)
     if as_json:
-        print(json.dumps([_as_json(outcome) for outcome in flight.outcomes]))
-    elif any(outcome.shots for outcome in flight.outcomes):
-        print(_summary(flight.outcomes, flight.outputs.names, out))
-    if flight.stopped:
+        print(json.dumps([_as_json(outcome) for outcome in batch.outcomes]))
+    elif any(outcome.shots for outcome in batch.outcomes):
+        print(_summary(batch.outcomes, batch.outputs.names, out))
+    if batch.stopped:
         raise typer.Exit(130)
-    if any(outcome.error for outcome in flight.outcomes):
+    if any(outcome.error for outcome in batch.outcomes):
         raise typer.Exit(2)
 
 
 @contextmanager
-def _stopping_on_interrupt(flight: "Flight") -> Iterator[None]:
+def _stopping_on_interrupt(batch: "BatchRun") -> Iterator[None]:
     """The first Ctrl-C keeps what is done; the second ends the program at once."""
 
     def stop(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         print("Stopping; the results so far are kept.", file=sys.stderr)
-        flight.stop()
+        batch.stop()
 
     before = signal.signal(signal.SIGINT, stop)
     try:

@@ -1,4 +1,4 @@
-"""Running one or two models over everything that a flight brought home."""
+"""Running one or two models over many pictures and videos."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ import numpy as np
 
 from uavdemo.comparison.agreement import Agreement
 from uavdemo.comparison.drawing import shrunk
-from uavdemo.comparison.outputs import Outputs, Sighting
+from uavdemo.comparison.outputs import Outputs, FrameDetections
 from uavdemo.comparison.writers import Shot
 from uavdemo.data.pictures import MAX_PIXELS, picture_size, read_image
 from uavdemo.data.saving import save_picture
@@ -78,7 +78,7 @@ class Workload:
         return cls(shots, pixels, longest)
 
 
-class Flight:
+class BatchRun:
     """A job. Iterating `run()` does the work; `outcomes` then says what became of each file."""
 
     def __init__(self, detectors: Sequence["Detector"], folder: Path, options: Options) -> None:
@@ -105,35 +105,35 @@ class Flight:
                     )
 
     def _pictures(self, sources: Iterable[Source], workers: int) -> Iterator[Outcome]:
-        for outcome, sighting in _in_order(self._picture, sources, workers):
+        for outcome, detections in _in_order(self._picture, sources, workers):
             self.outcomes.append(outcome)
-            if sighting:
-                self._record(outcome, sighting)
+            if detections:
+                self._record(outcome, detections)
             yield outcome
 
-    def _picture(self, source: Source) -> tuple[Outcome, Sighting | None]:
+    def _picture(self, source: Source) -> tuple[Outcome, FrameDetections | None]:
         outcome = Outcome(source)
         try:
             image = read_image(source.path, self._options.max_pixels)
-            sighting = self._look(source, image)
+            detections = self._look(source, image)
         except InputError as error:
             outcome.error = str(error)
             return outcome, None
-        for stem, drawing in self.outputs.draw(image, sighting):
+        for stem, drawing in self.outputs.draw(image, detections):
             if self._options.thumbnails and not outcome.preview:
                 small = shrunk(drawing, THUMBNAIL_SIDE)
                 outcome.preview = save_picture(small, self._options.thumbnails / source.name)
             outcome.drawings.append(save_picture(drawing, stem))
-        return outcome, sighting
+        return outcome, detections
 
     def _video(self, source: Source) -> Iterator[Outcome]:
         outcome = Outcome(source)
         self.outcomes.append(outcome)
         timeline: list[tuple[float, ...]] = []
         try:
-            for sighting in self._frames(source, outcome):
-                timeline.append((sighting.seconds or 0, *map(len, sighting.found)))
-                self._record(outcome, sighting)
+            for detections in self._frames(source, outcome):
+                timeline.append((detections.seconds or 0, *map(len, detections.found)))
+                self._record(outcome, detections)
                 yield outcome
         except InputError as error:
             outcome.error = str(error)
@@ -147,40 +147,44 @@ class Flight:
                 outcome.preview, seconds, dict(zip(self.outputs.names, counts, strict=True))
             )
 
-    def _frames(self, source: Source, outcome: Outcome) -> Iterator[Sighting]:
-        def look(frame: Frame) -> tuple[Sighting, list[tuple[Path, np.ndarray]]]:
-            sighting = self._look(source, frame.image, frame)
-            return sighting, list(self.outputs.draw(frame.image, sighting))
+    def _frames(self, source: Source, outcome: Outcome) -> Iterator[FrameDetections]:
+        def look(frame: Frame) -> tuple[FrameDetections, list[tuple[Path, np.ndarray]]]:
+            detections = self._look(source, frame.image, frame)
+            return detections, list(self.outputs.draw(frame.image, detections))
 
         rate = min(video_info(source.path).rate, self._options.max_rate or np.inf)
         frames = self._unless_stopped(read_frames(source.path, self._options.max_rate))
         writers: dict[Path, VideoWriter] = {}
         with ExitStack() as opened:
-            for sighting, drawings in _in_order(look, frames, WORKERS):
+            for detections, drawings in _in_order(look, frames, WORKERS):
                 for stem, drawing in drawings:
                     if stem not in writers:
                         outcome.drawings.append(path := stem.with_name(f"{stem.name}.mp4"))
                         writers[stem] = opened.enter_context(closing(VideoWriter(path, rate)))
-                    writers[stem].write(drawing, sighting.seconds or 0)
-                yield sighting
+                    writers[stem].write(drawing, detections.seconds or 0)
+                yield detections
 
-    def _look(self, source: Source, image: np.ndarray, frame: Frame | None = None) -> Sighting:
+    def _look(
+        self, source: Source, image: np.ndarray, frame: Frame | None = None
+    ) -> FrameDetections:
         conf, size = self._options.conf, self._options.size
         try:
             found = [detector(image, conf=conf, size=size) for detector in self._detectors]
-        except (RuntimeError, MemoryError) as error:  # one file must not cost a whole flight
+        except (RuntimeError, MemoryError) as error:  # one file must not cost a whole batch
             raise InputError(
                 f"{source.path.name}: a model failed on it ({error!r:.200})"
             ) from error
         shot = Shot(source, image.shape[1], image.shape[0], frame.number if frame else None)
-        return Sighting(shot, found, frame.seconds if frame else None)
+        return FrameDetections(shot, found, frame.seconds if frame else None)
 
-    def _record(self, outcome: Outcome, sighting: Sighting) -> None:
-        self.outputs.record(sighting)
-        self.pixels += sighting.shot.width * sighting.shot.height
+    def _record(self, outcome: Outcome, detections: FrameDetections) -> None:
+        self.outputs.record(detections)
+        self.pixels += detections.shot.width * detections.shot.height
         outcome.shots += 1
-        outcome.objects.update(dict(zip(self.outputs.names, map(len, sighting.found), strict=True)))
-        outcome.agreement.update(finding.agreement for finding in sighting.findings)
+        outcome.objects.update(
+            dict(zip(self.outputs.names, map(len, detections.found), strict=True))
+        )
+        outcome.agreement.update(finding.agreement for finding in detections.findings)
 
     def _unless_stopped(self, items: Iterable[T]) -> Iterator[T]:
         return takewhile(lambda _: not self.stopped, items)

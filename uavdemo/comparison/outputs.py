@@ -32,7 +32,7 @@ class Model(Protocol):
 
 
 @dataclass(frozen=True)
-class Sighting:
+class FrameDetections:
     """What each model found in one picture or frame."""
 
     shot: Shot
@@ -79,24 +79,26 @@ class Outputs(ExitStack):
             self.enter_context(opened.pop_all())
         return self
 
-    def record(self, sighting: Sighting) -> None:
+    def record(self, detections: FrameDetections) -> None:
         for side, write in self._writers:
-            write(sighting.shot, sighting.found[side])
+            write(detections.shot, detections.found[side])
         if len(self._models) == 2:
-            self._record_counts(sighting)
-            self._record_differences(sighting)
+            self._record_counts(detections)
+            self._record_differences(detections)
 
-    def draw(self, image: np.ndarray, sighting: Sighting) -> Iterator[tuple[Path, np.ndarray]]:
+    def draw(
+        self, image: np.ndarray, detections: FrameDetections
+    ) -> Iterator[tuple[Path, np.ndarray]]:
         """Each drawing with its path, less the suffix. The last may be `image` itself, drawn on."""
-        name = sighting.shot.source.name
+        name = detections.shot.source.name
         if len(self._models) == 2:
-            panel = PICTURE_PANEL if sighting.shot.frame is None else VIDEO_PANEL
-            sheet = side_by_side(image, sighting.found, sighting.findings, self.names, panel)
+            panel = PICTURE_PANEL if detections.shot.frame is None else VIDEO_PANEL
+            sheet = side_by_side(image, detections.found, detections.findings, self.names, panel)
             yield self.folder / f"{name}{SIDE_BY_SIDE}", sheet
         if "image" in self._formats:
             for side, model in enumerate(self._models):
                 canvas = image if side == len(self._models) - 1 else image.copy()
-                drawing = draw_classes(canvas, sighting.found[side], model.classes)
+                drawing = draw_classes(canvas, detections.found[side], model.classes)
                 yield self._place(side, "image") / f"{name}{BOXES}", drawing
 
     def _place(self, side: int, kind: str) -> Path:
@@ -113,19 +115,19 @@ class Outputs(ExitStack):
             csv_table(self.folder / "differences.csv", differences)
         )
 
-    def _record_counts(self, sighting: Sighting) -> None:
-        tally = Counter(finding.agreement for finding in sighting.findings)
+    def _record_counts(self, detections: FrameDetections) -> None:
+        tally = Counter(finding.agreement for finding in detections.findings)
         for name, found, own in zip(
-            self.names, sighting.found, (Agreement.LEFT, Agreement.RIGHT), strict=True
+            self.names, detections.found, (Agreement.LEFT, Agreement.RIGHT), strict=True
         ):
             classes = Counter(np.asarray(found.data.get("class_name", [])).tolist())
             totals = [len(found), tally[own], tally[Agreement.DISPUTED]]
             per_class = [classes[each] for each in self._classes]
-            self._add_count([*_where(sighting), name, *totals, *per_class])
+            self._add_count([*_where(detections), name, *totals, *per_class])
 
-    def _record_differences(self, sighting: Sighting) -> None:
-        labels, (left, right) = agreement_labels(self.names), map(rows, sighting.found)
-        for finding in sighting.findings:
+    def _record_differences(self, detections: FrameDetections) -> None:
+        labels, (left, right) = agreement_labels(self.names), map(rows, detections.found)
+        for finding in detections.findings:
             if finding.agreement == Agreement.BOTH:
                 continue
             boxes = [
@@ -136,9 +138,9 @@ class Outputs(ExitStack):
                 cell for row in boxes for cell in ((row.name, row.score) if row else ("", ""))
             ]
             box = next(row.box for row in boxes if row)
-            self._add_difference([*_where(sighting), labels[finding.agreement], *box, *opinions])
+            self._add_difference([*_where(detections), labels[finding.agreement], *box, *opinions])
 
 
-def _where(sighting: Sighting) -> list[object]:
-    seconds = None if sighting.seconds is None else round(sighting.seconds, 3)
-    return [sighting.shot.source.file_name, sighting.shot.frame, seconds]
+def _where(detections: FrameDetections) -> list[object]:
+    seconds = None if detections.seconds is None else round(detections.seconds, 3)
+    return [detections.shot.source.file_name, detections.shot.frame, seconds]

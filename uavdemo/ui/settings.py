@@ -14,8 +14,8 @@ ELSEWHERE = "Run uavdemo on your own machine for more"  # ends a message about a
 class Limits:
     upload_megabytes: int  # for each file
     pixels: int  # of one picture
-    flight_files: int
-    flight_pixels: int | None  # of all pictures and video frames together
+    batch_files: int
+    batch_pixels: int | None  # of all pictures and video frames together
     video_seconds: int | None
     queue_size: int | None
     keep_seconds: int  # how long uploads and results stay on the server
@@ -24,8 +24,8 @@ class Limits:
 LOCAL_LIMITS = Limits(
     upload_megabytes=8000,
     pixels=MAX_PIXELS,
-    flight_files=20_000,
-    flight_pixels=None,
+    batch_files=20_000,
+    batch_pixels=None,
     video_seconds=None,
     queue_size=None,
     keep_seconds=24 * 3600,
@@ -33,8 +33,8 @@ LOCAL_LIMITS = Limits(
 HOSTED_LIMITS = Limits(
     upload_megabytes=200,
     pixels=110_000_000,
-    flight_files=100,
-    flight_pixels=2_000_000_000,
+    batch_files=100,
+    batch_pixels=2_000_000_000,
     video_seconds=30,
     queue_size=32,
     keep_seconds=3600,

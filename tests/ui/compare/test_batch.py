@@ -31,8 +31,8 @@ def test_a_folder_gives_a_gallery_counts_a_video_and_one_download(
     page = visit(serve_compare())
     page.locator("#intake input[webkitdirectory]").set_input_files(tmp_path / "card")
     expect(page.get_by_text("Compared 3 of 4 files")).to_be_visible()
-    expect(page.locator(".flight .note")).to_contain_text(".jpg: not a picture")
-    expect(page.locator(".flight tfoot td")).to_have_text(["all", "7", "8", "7", "0", "1", "0"])
+    expect(page.locator(".batch .note")).to_contain_text(".jpg: not a picture")
+    expect(page.locator(".batch tfoot td")).to_have_text(["all", "7", "8", "7", "0", "1", "0"])
 
     page.locator("video").evaluate("video => video.play()")
     page.wait_for_function("document.querySelector('video').ended")
@@ -46,7 +46,7 @@ def test_a_folder_gives_a_gallery_counts_a_video_and_one_download(
     expect(page.locator(".viewer")).to_have_attribute("data-painted", "a.png")
 
 
-def test_a_dropped_folder_is_a_flight(visit, serve_compare, save, tmp_path):
+def test_a_dropped_folder_is_a_batch(visit, serve_compare, save, tmp_path):
     save("card/a.png", CAR)
     save("card/day2/b.png", CAR)
     page = visit(serve_compare())
@@ -58,14 +58,14 @@ def test_a_dropped_folder_is_a_flight(visit, serve_compare, save, tmp_path):
     expect(page.get_by_text("Compared 2 of 2 files")).to_be_visible()
 
 
-def test_a_flight_shows_progress_and_stops_with_what_is_done(
+def test_a_batch_shows_progress_and_stops_with_what_is_done(
     visit, serve_compare, upload, tmp_path, detectors, monkeypatch
 ):
     left, detect_pass = detectors["yolov8n"], detectors["yolov8n"].detect
     monkeypatch.setattr(left, "detect", lambda *args: time.sleep(0.3) or detect_pass(*args))
     page = visit(serve_compare())
     upload(page, save_video(tmp_path / "long.mp4", 600))
-    expect(page.locator(".flight h2")).to_contain_text("of 600")
+    expect(page.locator(".batch h2")).to_contain_text("of 600")
     page.get_by_role("button", name="Stop").click()
     expect(page.get_by_text("Stopped after")).to_be_visible()
     expect(page.locator("video")).to_be_visible()

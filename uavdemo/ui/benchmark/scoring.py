@@ -116,7 +116,7 @@ def _check_size(upload: Path, pictures: list[Path], settings: Settings) -> None:
     check(len(pictures), HOSTED_PICTURES, "pictures")
     megapixels = [width * height / 1e6 for width, height in map(picture_size, pictures)]
     check(max(megapixels), settings.limits.pixels / 1e6, "megapixels in one picture")
-    check(sum(megapixels), (settings.limits.flight_pixels or 0) / 1e6, "megapixels in all")
+    check(sum(megapixels), (settings.limits.batch_pixels or 0) / 1e6, "megapixels in all")
 
 
 def _unpacking(settings: Settings) -> Unpacking:

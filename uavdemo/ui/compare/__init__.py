@@ -1,1 +1,1 @@
-"""The Compare tab: two models on one picture, or on a whole flight."""
+"""The Compare tab: two models on one picture, or on a whole batch."""

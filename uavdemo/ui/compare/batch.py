@@ -26,7 +26,7 @@ _STOP = "stop"  # a file, because on ZeroGPU the job runs in another process
 
 @dataclass(frozen=True)
 class Order:
-    """A flight, in a form that can be sent to another process."""
+    """A batch, in a form that can be sent to another process."""
 
     sources: Sequence["Source"]
     keys: tuple[str, str]
@@ -37,7 +37,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Landing:
+class BatchResult:
     names: list[str]
     outcomes: list["Outcome"]
     notes: list[str]
@@ -50,17 +50,17 @@ def begin(visit: Visit, files: Sequence[Path] | None = None) -> str:
 
     stop(visit)
     if files is not None:
-        visit.flight = uploaded_sources(files)
-    visit.flight_folder = scratch_folder()
-    return visit.flight_folder.name
+        visit.batch = uploaded_sources(files)
+    visit.batch_folder = scratch_folder()
+    return visit.batch_folder.name
 
 
 def stop(visit: Visit) -> None:
-    if visit.flight_folder and visit.flight_folder.exists():
-        (visit.flight_folder / _STOP).touch()
+    if visit.batch_folder and visit.batch_folder.exists():
+        (visit.batch_folder / _STOP).touch()
 
 
-def fly(
+def run(
     settings: Settings,
     visit: Visit,
     left: str,
@@ -74,39 +74,39 @@ def fly(
 
     running = gr.update(visible=True), gr.update(visible=False)
     ended = running[::-1]
-    folder, sources, max_rate = visit.flight_folder, visit.flight, max_rate or None
+    folder, sources, max_rate = visit.batch_folder, visit.batch, max_rate or None
     assert folder
-    yield render("flight.html", title="Starting…", progress=(0, 1)), *running
+    yield render("batch.html", title="Starting…", progress=(0, 1)), *running
     options = Options(formats, confidence, None, max_rate, settings.limits.pixels, folder / "small")
     try:
         workload = _within_limits(sources, Workload.of(sources, max_rate), settings.limits)
         for step in _run(Order(sources, (left, right), options, workload, folder, settings)):
-            if isinstance(step, Landing):
+            if isinstance(step, BatchResult):
                 visit.gallery = [outcome.source.path for outcome in step.outcomes]
                 yield _report(step, len(sources), confidence, folder), *ended
             else:
                 yield step, gr.skip(), gr.skip()
     except InputError as error:
-        yield render("flight.html", title="This flight cannot run", notes=[error]), *ended
-    except Exception:  # Gradio shows it; the page must not look as if the flight went on
-        yield render("flight.html", title="The flight failed"), *ended
+        yield render("batch.html", title="This batch cannot run", notes=[error]), *ended
+    except Exception:  # Gradio shows it; the page must not look as if the batch went on
+        yield render("batch.html", title="The batch failed"), *ended
         raise
 
 
 def _within_limits(sources: Sequence["Source"], work: "Workload", limits: Limits) -> "Workload":
-    if len(sources) > limits.flight_files:
+    if len(sources) > limits.batch_files:
         raise InputError(
-            f"{len(sources)} files; the limit here is {limits.flight_files}. {ELSEWHERE}"
+            f"{len(sources)} files; the limit here is {limits.batch_files}. {ELSEWHERE}"
         )
     if limits.video_seconds and work.longest_video > limits.video_seconds + 1:
         raise InputError(
             f"A video lasts {work.longest_video:.0f} s; "
             f"the limit here is {limits.video_seconds} s. {ELSEWHERE}"
         )
-    if limits.flight_pixels and work.pixels > limits.flight_pixels:
+    if limits.batch_pixels and work.pixels > limits.batch_pixels:
         raise InputError(
             f"{work.pixels / 1e6:,.0f} megapixels in all; the limit here is "
-            f"{limits.flight_pixels / 1e6:,.0f}. Choose fewer files or fewer frames a second"
+            f"{limits.batch_pixels / 1e6:,.0f}. Choose fewer files or fewer frames a second"
         )
     return work
 
@@ -116,54 +116,54 @@ def _gpu_seconds(order: Order) -> int:
 
 
 @on_gpu(_gpu_seconds)
-def _run(order: Order) -> Iterator[str | Landing]:
-    """Yields progress as HTML, then the Landing."""
-    from uavdemo.comparison.batch import Flight
+def _run(order: Order) -> Iterator[str | BatchResult]:
+    """Yields progress as HTML, then the BatchResult."""
+    from uavdemo.comparison.batch import BatchRun
     from uavdemo.models.card import budget_warning
 
     started = shown_at = time.monotonic()
     detectors = [get_detector(key, order.settings) for key in order.keys]
-    flight = Flight(detectors, order.folder / "results", order.options)
+    batch = BatchRun(detectors, order.folder / "results", order.options)
     notes = list(filter(None, [budget_warning(detector.card for detector in detectors)]))
-    total, most_pixels = order.workload.shots, order.settings.limits.flight_pixels
-    for done, outcome in enumerate(flight.run(order.sources), 1):
+    total, most_pixels = order.workload.shots, order.settings.limits.batch_pixels
+    for done, outcome in enumerate(batch.run(order.sources), 1):
         now = time.monotonic()
         # Checked again here, since a video's header may understate its length.
-        over_size = most_pixels and flight.pixels > 1.1 * most_pixels
+        over_size = most_pixels and batch.pixels > 1.1 * most_pixels
         over_time = ZERO_GPU and now - started > _gpu_seconds(order) - 8
-        if (over_size or over_time) and not flight.stopped:
-            notes.append("The flight was stopped at this host's limit.")
+        if (over_size or over_time) and not batch.stopped:
+            notes.append("The batch was stopped at this host's limit.")
         if over_size or over_time or (order.folder / _STOP).exists():
-            flight.stop()
+            batch.stop()
         if now - shown_at >= REFRESH_SECONDS:
             shown_at, left = now, max(0, total - done) * (now - started) / done
             title = f"{outcome.source.file_name}: {done} of {total}, about {left:.0f} s to go"
-            yield render("flight.html", title=title, progress=(done, total))
-    yield Landing(flight.outputs.names, flight.outcomes, notes, flight.stopped)
+            yield render("batch.html", title=title, progress=(done, total))
+    yield BatchResult(batch.outputs.names, batch.outcomes, notes, batch.stopped)
 
 
-def _report(landing: Landing, files: int, confidence: float, folder: Path) -> str:
+def _report(result: BatchResult, files: int, confidence: float, folder: Path) -> str:
     from uavdemo.comparison.drawing import agreement_labels
 
-    labels = agreement_labels(landing.names)
+    labels = agreement_labels(result.names)
     rows = [
         (
             outcome.source.file_name,
             [
-                *map(outcome.objects.__getitem__, landing.names),
+                *map(outcome.objects.__getitem__, result.names),
                 *map(outcome.agreement.__getitem__, labels),
             ],
         )
-        for outcome in landing.outcomes
+        for outcome in result.outcomes
         if outcome.shots
     ]
-    ending = "Stopped after" if landing.stopped else "Compared"
+    ending = "Stopped after" if result.stopped else "Compared"
     return render(
-        "flight.html",
+        "batch.html",
         title=f"{ending} {len(rows)} of {files} files, at confidence {confidence:g}",
-        notes=[*landing.notes, *(each.error for each in landing.outcomes if each.error)],
-        outcomes=landing.outcomes if rows else [],
-        columns=[*landing.names, *labels.values()],
+        notes=[*result.notes, *(each.error for each in result.outcomes if each.error)],
+        outcomes=result.outcomes if rows else [],
+        columns=[*result.names, *labels.values()],
         rows=rows,
         totals=[sum(column) for column in zip(*(counts for _, counts in rows), strict=True)],
         download=zipped(folder / "results") if rows else None,

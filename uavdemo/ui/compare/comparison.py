@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from uavdemo.comparison.agreement import class_keys
-from uavdemo.comparison.outputs import Outputs, Sighting
+from uavdemo.comparison.outputs import Outputs, FrameDetections
 from uavdemo.comparison.writers import Shot
 from uavdemo.data.pictures import read_image
 from uavdemo.data.saving import save_picture
@@ -78,8 +78,8 @@ def write_results(
         )
         for each in (answer.found for answer in shown.answers)
     ]
-    sighting = Sighting(Shot(uploaded_sources([shown.picture])[0], *shown.size), found)
+    detections = FrameDetections(Shot(uploaded_sources([shown.picture])[0], *shown.size), found)
     with Outputs(folder, [answer.card for answer in shown.answers], formats) as outputs:
-        outputs.record(sighting)
-        for stem, drawing in outputs.draw(image, sighting):
+        outputs.record(detections)
+        for stem, drawing in outputs.draw(image, detections):
             save_picture(drawing, stem)

@@ -22,7 +22,7 @@ LABEL_SUFFIXES = (".txt", ".xml", ".json")
 def open_files(
     settings: Settings, visit: Visit, left: str, right: str, uploads: Sequence[str]
 ) -> tuple[Any, Any]:
-    """The viewer's new value for one picture or its labels; for more, a new flight's name."""
+    """The viewer's new value for one picture or its labels; for more, a new batch's name."""
     from uavdemo.data.formats.yolo import is_class_list, listed_classes
     from uavdemo.data.video import VIDEO_SUFFIXES
 
@@ -31,7 +31,7 @@ def open_files(
     media = [file for file in files if file not in labels]
     if len(media) > 1 or any(file.suffix.lower() in VIDEO_SUFFIXES for file in media):
         if labels:
-            gr.Info("A flight leaves label files out. The Benchmark tab scores labelled pictures.")
+            gr.Info("A batch leaves label files out. The Benchmark tab scores labelled pictures.")
         return gr.skip(), batch.begin(visit, media)
     classes = None
     if len(labels) == 2:
@@ -51,7 +51,7 @@ def open_files(
 
 @plain_errors()
 def open_folder(visit: Visit, uploads: Sequence[str]) -> str:
-    """A new flight's name. A memory card also holds logs and hidden files, which are left out."""
+    """A new batch's name. A memory card also holds logs and hidden files, which are left out."""
     from uavdemo.data.sources import MEDIA_SUFFIXES
 
     files = [file for file in map(Path, uploads) if not file.name.startswith(".")]

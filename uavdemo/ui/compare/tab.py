@@ -13,7 +13,7 @@ from uavdemo.ui.handlers import INSTANT, LONG_JOB, PRIVATE, SHORT_JOB, SIGNAL, p
 from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS, LOWEST_SCORE, model_picker
 from uavdemo.ui.shell import Shell
 
-FLIGHT_FORMATS = [
+BATCH_FORMATS = [
     *(("CSV", "csv"), ("COCO", "coco"), ("YOLO", "yolo"), ("VisDrone", "visdrone")),
     ("Annotated, at full size", "image"),
 ]
@@ -25,7 +25,7 @@ def build(shell: Shell) -> None:
     tab = CompareTab(shell)
     tab.connect_pictures()
     tab.connect_viewer()
-    tab.connect_flights()
+    tab.connect_batches()
     tab.connect_own_models()
     _add_api(shell)
 
@@ -34,7 +34,7 @@ class CompareTab:
     def __init__(self, shell: Shell) -> None:
         self.shell, self.settings = shell, shell.settings
         self.example_row = ExampleRow(self.settings.examples)
-        self.visit, self.flight_name = gr.State(Visit()), gr.State("")
+        self.visit, self.batch_name = gr.State(Visit()), gr.State("")
         with gr.Column(elem_id="compare-tab"):
             self._lay_out_choices()
             self._lay_out_results()
@@ -64,8 +64,8 @@ class CompareTab:
             )
 
     def _lay_out_results(self) -> None:
-        self.report = _plain_html("", "thumbnails.js", elem_id="flight")
-        with gr.Row(elem_id="flight-buttons"):
+        self.report = _plain_html("", "thumbnails.js", elem_id="batch")
+        with gr.Row(elem_id="batch-buttons"):
             self.stop = gr.Button("Stop", variant="stop", size="md", scale=0, visible=False)
             self.again = gr.Button("Run again", size="md", scale=0, visible=False)
         self.viewer = _plain_html(
@@ -91,9 +91,9 @@ class CompareTab:
                     submit_btn="Add",
                     visible=not self.settings.hosted,
                 )
-            with gr.Column(), gr.Accordion("Flight options", open=False):
+            with gr.Column(), gr.Accordion("Batch options", open=False):
                 self.formats = gr.CheckboxGroup(
-                    FLIGHT_FORMATS,  # type: ignore[arg-type]
+                    BATCH_FORMATS,  # type: ignore[arg-type]
                     value=["csv", "coco", "yolo", "visdrone"],
                     label="Each model's results in the download",
                 )
@@ -112,7 +112,7 @@ class CompareTab:
         change_models = partial(picture.show, settings)
         open_files = partial(intake.open_files, settings)
         self.files.upload(
-            open_files, [*asked, self.files], [viewer, self.flight_name], **self.to_viewer
+            open_files, [*asked, self.files], [viewer, self.batch_name], **self.to_viewer
         )
         self.examples.open(open_example, asked, viewer, **self.to_viewer)
         gr.on([self.left.change, self.right.change], change_models, asked, viewer, **self.to_viewer)
@@ -146,18 +146,16 @@ class CompareTab:
             "Explain", self.shell.tabs["Explain"].select, picture.for_explain_if_new, seen
         )
 
-    def connect_flights(self) -> None:
+    def connect_batches(self) -> None:
         def open_from_gallery(visit: Visit, left: str, right: str, event: gr.EventData) -> Any:
             subject = Subject(visit.gallery[int(event.index)])
             return picture.show(self.settings, visit, left, right, subject)
 
-        self.folder.upload(
-            intake.open_folder, [self.visit, self.folder], self.flight_name, **SIGNAL
-        )
-        self.again.click(batch.begin, self.visit, self.flight_name, **SIGNAL)
+        self.folder.upload(intake.open_folder, [self.visit, self.folder], self.batch_name, **SIGNAL)
+        self.again.click(batch.begin, self.visit, self.batch_name, **SIGNAL)
         self.stop.click(batch.stop, self.visit, **INSTANT)
-        self.flight_name.change(
-            partial(batch.fly, self.settings),
+        self.batch_name.change(
+            partial(batch.run, self.settings),
             [*self.asked, self.confidence, self.formats, self.frame_rate],
             [self.report, self.stop, self.again],
             trigger_mode="always_last",

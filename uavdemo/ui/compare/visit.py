@@ -63,6 +63,6 @@ class Visit:
     box_class: str | None = None
     explained: Handoff | None = None
     own_models: list[str] = field(default_factory=list)
-    flight: list["Source"] = field(default_factory=list)
-    flight_folder: Path | None = None
+    batch: list["Source"] = field(default_factory=list)
+    batch_folder: Path | None = None
     gallery: list[Path] = field(default_factory=list)
