@@ -142,6 +142,7 @@ def test_a_rule_merges_labelled_classes_too():
         (["person"], "write it like"),
         (["x = a + typo"], "no class is named 'typo'"),
         (["x = a", "y = a"], "already"),
+        (["minbus = a"], "'minbus': no class has that name"),
     ],
 )
 def test_a_bad_rule_is_refused(rules, message):

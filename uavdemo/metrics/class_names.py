@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -29,13 +28,16 @@ class ClassMap:
     """The user's renamings. They apply to labels and predictions alike."""
 
     renamed: Mapping[str, str] = field(default_factory=dict)
+    rules: tuple[str, ...] = ()
+    """As the user wrote them."""
 
     @classmethod
     def parse(cls, rules: Iterable[str], known: Iterable[str]) -> "ClassMap":
         """Read rules such as `person = pedestrian + people`, about the `known` class names."""
         names = {name_key(name): name for name in known}
         renamed: dict[str, str] = {}
-        for rule in filter(None, map(str.strip, rules)):
+        texts = list(filter(None, map(str.strip, rules)))
+        for rule in texts:
             target, _, sum_of = (side.strip() for side in rule.partition("="))
             if not target or not sum_of:
                 raise InputError(f"class rule {rule!r}: write it like {EXAMPLE_RULE!r}")
@@ -47,7 +49,15 @@ class ClassMap:
                     )
                 if renamed.setdefault(name_key(source), target) != target:
                     raise InputError(f"class rule {rule!r}: {source!r} is already in another rule")
-        return cls(renamed)
+        sources = Counter(map(name_key, renamed.values()))
+        for target in renamed.values():
+            # A new name for one class would change no score, so it is taken for a slip.
+            if name_key(target) not in names and sources[name_key(target)] == 1:
+                raise InputError(
+                    f"class rule for {target!r}: no class has that name, and only a merge of "
+                    f"classes may take a new one; there are {listing(list(names.values()))}"
+                )
+        return cls(renamed, tuple(texts))
 
     def rename(self, name: str) -> str:
         return self.renamed.get(name_key(name), name)
@@ -68,7 +78,7 @@ class ClassMap:
 
         def convert(labels: dict[Path, sv.Detections]) -> dict[Path, sv.Detections]:
             return {
-                picture: make_detections(boxes.xyxy, new_ids[boxes.class_id], classes)
+                picture: _relabelled(boxes, new_ids[boxes.class_id], classes)
                 for picture, boxes in labels.items()
             }
 
@@ -79,25 +89,40 @@ class ClassMap:
         self, predictions: Mapping[Path, sv.Detections], classes: Sequence[str]
     ) -> dict[Path, sv.Detections]:
         """Predictions with the ids of `classes`. Those without class names already have them."""
-        id_of = cache(lambda name: int(self.indices([name], classes)[0]))
-        return {
-            picture: _with_ids(found, id_of) if "class_name" in found.data else found
-            for picture, found in predictions.items()
-        }
+        translated = {}
+        for picture, found in predictions.items():
+            ids = self.class_ids(found, classes)
+            kept = ids >= 0
+            translated[picture] = sv.Detections(
+                found.xyxy[kept], confidence=_scores(found)[kept], class_id=ids[kept]
+            )
+        return translated
+
+    def class_ids(self, found: sv.Detections, classes: Sequence[str]) -> np.ndarray:
+        """Each box's place among `classes`; -1 if it has none, or a merge makes it a repeat."""
+        if not len(found):
+            return np.empty(0, int)
+        if "class_name" not in found.data:
+            return np.asarray(found.class_id)
+        names, name_ids = np.unique(found.data["class_name"], return_inverse=True)
+        targets = self.indices(names.tolist(), classes)
+        ids = targets[name_ids]
+        for merged in np.flatnonzero(np.bincount(targets[targets >= 0]) > 1):
+            rows = np.flatnonzero(ids == merged)
+            ids[rows] = -1
+            rows = rows[np.argsort(-_scores(found)[rows], kind="stable")[:_MERGED_MOST]]
+            ids[rows[~_said_twice(found.xyxy[rows], name_ids[rows])]] = merged
+        return ids
 
 
-def _with_ids(found: sv.Detections, id_of: Callable[[str], int]) -> sv.Detections:
-    names = np.asarray(found.data["class_name"]).tolist()
-    ids = np.array(list(map(id_of, names)), dtype=int)
-    scores = np.ones(len(found)) if found.confidence is None else found.confidence
-    keep = ids >= 0
-    targets = Counter(map(id_of, set(names)))
-    for merged in (target for target, sources in targets.items() if target >= 0 and sources > 1):
-        rows = np.flatnonzero(ids == merged)
-        keep[rows] = False
-        rows = rows[np.argsort(-scores[rows], kind="stable")[:_MERGED_MOST]]
-        keep[rows] = ~_said_twice(found.xyxy[rows], np.array(names)[rows])
-    return sv.Detections(found.xyxy[keep], confidence=scores[keep], class_id=ids[keep])
+def _scores(found: sv.Detections) -> np.ndarray:
+    return np.ones(len(found)) if found.confidence is None else found.confidence
+
+
+def _relabelled(boxes: sv.Detections, ids: np.ndarray, classes: Sequence[str]) -> sv.Detections:
+    renamed = make_detections(boxes.xyxy, ids, classes)
+    renamed.data = boxes.data | renamed.data
+    return renamed
 
 
 def _said_twice(xyxy: np.ndarray, names: np.ndarray) -> np.ndarray:

@@ -17,9 +17,10 @@ SizeRange = tuple[float, float]
 """From and up to a size, which is the square root of a box's area in pixels."""
 ANY_SIZE: SizeRange = (0, np.inf)
 
-# A table has a row per box, in the column order of COCO's own result arrays.
-PICTURE, BOX, SCORE, CLASS = 0, slice(1, 5), 5, 6
-_COLUMNS = 7
+# A table has a row per box: the columns of COCO's own result arrays, then the box's place among
+# its picture's boxes.
+PICTURE, BOX, SCORE, CLASS, PLACE = 0, slice(1, 5), 5, 6, 7
+_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Trial:
             labels[:, BOX],
             iscrowd=np.arange(len(labels)) >= len(self.objects),
         )
-        evaluator = hotcoco.COCOeval(truth, truth.load_res(self.detections), "bbox")
+        evaluator = hotcoco.COCOeval(truth, truth.load_res(self.detections[:, :PLACE]), "bbox")
         params = evaluator.params
         params.max_dets = [MAX_DETECTIONS]
         params.area_rng, params.area_rng_lbl = [list(_area_range(sizes))], ["all"]
@@ -94,6 +95,7 @@ def _table(picture: int, boxes: sv.Detections | None, regions: np.ndarray | None
     table[:, BOX] = sv.xyxy_to_xywh(xyxy)
     table[:, SCORE] = 1 if boxes.confidence is None else boxes.confidence
     table[:, CLASS] = boxes.class_id
+    table[:, PLACE] = np.arange(len(boxes))
     return table if regions is None else table[~in_ignored(xyxy, regions)]
 
 
