@@ -159,7 +159,6 @@ def install_stand_ins(folder, monkeypatch):
     """Ship two BlockDetectors instead of the real models: "blunt" calls every block a car."""
     detectors = {"blunt": BlockDetector("blunt", cars_only=True), "sharp": BlockDetector("sharp")}
     for name, detector in detectors.items():
-        detector.parameter_count = 1000
         write(folder, {f"checkpoints/{name}.safetensors": name})
         write_card(detector.card, folder / f"checkpoints/{name}.json")
     monkeypatch.setenv("UAVDEMO_CACHE", str(folder / "cache"))

@@ -1,10 +1,12 @@
 """A detector whose right answer is known: it finds red and green blocks on a dark ground."""
 
+import hashlib
+
 import cv2
 import numpy as np
 
 from uavdemo.data.dataset import make_detections
-from uavdemo.inference.tiling import detect_whole
+from uavdemo.inference.base import Detector
 from uavdemo.models.card import Card, Training
 
 CLASSES = ["car", "van"]  # red and green
@@ -18,26 +20,28 @@ def blocks(width, height, *objects):
     return image
 
 
-class BlockDetector:
+class BlockDetector(Detector):
     """Blind to blocks under `least` network pixels; `cars_only` calls every block a car."""
 
-    runtime_name, calibration = "stand-in", ""
+    runtime_name, device, precision, parameters = "stand-in", "cpu", "float32", 1000
 
     def __init__(self, name="sharp", least=3, cars_only=False, input_size=1024):
+        super().__init__(name, CLASSES, input_size)
         training = Training("blocks", 1, "none", "none", 1, 1, 0, "none", "none")
         self.card = Card(name, "blocks", CLASSES, input_size, training)
-        self.name, self.classes, self.least, self.cars_only = name, CLASSES, least, cars_only
-        self.calls = 0
+        self.least, self.cars_only, self.calls = least, cars_only, 0
+        self.weights_digest = hashlib.sha256(name.encode()).hexdigest()
 
     def __call__(self, image, conf=None, size=None):
         self.calls += 1
-        return detect_whole(self.detect, image, conf or 0.25, self.card.input_size)
+        return super().__call__(image, conf, size)
 
-    def prepare(self, width, height):
-        pass
+    @property
+    def _identity(self):
+        return repr((self.weights_digest, self.least, self.cars_only))
 
-    def detect(self, image, conf, long_side):
-        scale = min(1, long_side / max(image.shape[:2]))
+    def detect(self, image, conf, size):
+        scale = min(1, size / max(image.shape[:2]))
         rows = []
         for index in range(len(CLASSES)):
             mask = (image[..., index] > 70).astype(np.uint8)

@@ -88,10 +88,10 @@ def test_bad_input_gets_one_message_and_writes_nothing(run, spotters, tmp_path, 
 
 def test_a_model_without_a_network_of_ours_gets_a_plain_message():
     class Foreign(Detector):
-        _candidates = None
+        detect = None
 
     with pytest.raises(uavdemo.InputError, match=r"best: an Ultralytics \.pt .* not explained"):
-        uavdemo.heatmap(Foreign(card("best"), "torch"), IMAGE)
+        uavdemo.heatmap(Foreign("best", ["car"], 256), IMAGE)
 
 
 def test_faithfulness_tells_a_specific_method_from_a_blurred_one(run, spotters, tmp_path):

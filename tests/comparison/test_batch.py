@@ -82,7 +82,7 @@ def test_two_models_give_a_sheet_counts_and_differences(tmp_path):
 def test_each_model_is_drawn_alone_at_full_size_even_under_one_name(tmp_path):
     twins = [BlockDetector("../twin"), BlockDetector("../twin", least=10)]
     run_batch([save(tmp_path / "a.png", CAR, TINY_CAR)], twins, out := tmp_path / "out", "image")
-    left, right = (read_image(out / f"_twin-{side}/a.boxes.jpg") for side in ("left", "right"))
+    left, right = (read_image(out / f"_twin{number}/a.boxes.jpg") for number in ("", " (2)"))
     assert left.shape == right.shape == (200, 320, 3)
     above_car, above_tiny_car = np.s_[59, 45:75, 0], np.s_[59, 120:126, 0]
     assert min(left[above_car].min(), right[above_car].min(), left[above_tiny_car].min()) > 180

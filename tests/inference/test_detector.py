@@ -13,12 +13,14 @@ from hypothesis import strategies as st
 import uavdemo
 from uavdemo.boxes import GREY, Letterbox
 from uavdemo.data.examples import STREET
+from uavdemo.inference.detector import NetworkDetector
 from uavdemo.inference.export import export_model
 from uavdemo.inference.graph import FromBytes
 from uavdemo.inference.nms import suppress
 from uavdemo.inference.runtimes import make_runtime
 from uavdemo.models.card import read_card, shipped_models
 from uavdemo.models.checkpoint import save_checkpoint
+from uavdemo.models.size import measure_architecture
 
 SIDE = st.integers(1, 3000)
 
@@ -192,3 +194,23 @@ def test_a_damaged_checkpoint_is_named(lively_network, tmp_path):
         spoil()
         with pytest.raises(uavdemo.InputError, match=f"mine.*{message}"):
             uavdemo.load(weights, "torch")
+
+
+def test_the_fingerprint_follows_whatever_shapes_the_boxes(lively_network, monkeypatch):
+    network, card = lively_network("spc-n"), read_card("yolov8n")
+
+    def fingerprint(runtime="torch", **changes):
+        return NetworkDetector(network, replace(card, **changes), runtime).fingerprint
+
+    seen = [fingerprint(), fingerprint(input_size=640), fingerprint(confidence=0.9)]
+    assert fingerprint(name="renamed") == seen[0]
+    network.head.class_towers[0][2].bias.data[0] += 1e-3
+    seen.append(fingerprint())
+    monkeypatch.setattr("uavdemo.inference.fingerprint._CODE", "edited")
+    assert len({*seen, fingerprint()}) == 5
+
+
+def test_a_detector_states_its_facts():
+    detector = uavdemo.load("yolov8n", "torch")
+    assert (detector.parameters, detector.gflops) == measure_architecture("yolov8n")
+    assert (detector.precision, detector.training) == ("float32", read_card("yolov8n").training)

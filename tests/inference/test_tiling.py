@@ -60,7 +60,8 @@ def test_neighbours_that_one_pass_told_apart_are_not_fused():
         pair = [[10, 10, 30, 30], [13, 10, 33, 30]] if image[0, 0, 0] else []
         return make_detections(pair, [0] * len(pair), CLASSES, [0.9, 0.8][: len(pair)])
 
-    found = detect_whole(two_at_the_corner, blocks(3000, 3000, (0, 0, 1, 1, 0, 1)), 0.25, 1024)
+    image = blocks(3000, 3000, (0, 0, 1, 1, 0, 1))
+    found = detect_whole(two_at_the_corner, image, 0.25, plan_passes(3000, 3000, 1024))
     assert boxes(found) == [[10, 10, 30, 30], [13, 10, 33, 30]]
 
 
@@ -75,7 +76,9 @@ def test_what_only_close_tiles_see_is_doubted_when_the_whole_picture_shows_as_mu
         return found[found.class_id == 0] if crop.shape == image.shape else found
 
     def van_scores(conf):
-        found = detect_whole(sees_vans_only_up_close, image, conf, 1024)
+        found = detect_whole(
+            sees_vans_only_up_close, image, conf, plan_passes(*image.shape[1::-1], 1024)
+        )
         assert (found.confidence[found.class_id == 0] == 1).sum() == len(large)
         return found.confidence[found.class_id == 1].tolist()
 

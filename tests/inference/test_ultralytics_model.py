@@ -33,7 +33,7 @@ def saved(folder, architecture):
 def test_the_boxes_are_those_that_ultralytics_gives(tmp_path, architecture):
     path = saved(tmp_path, architecture)
     detector = load(path)
-    assert (detector.name, detector.card.input_size) == ("flight7-best", 320)
+    assert (detector.name, detector.input_size) == ("flight7-best", 320)
     found, threads = detector(IMAGE, conf=0.001), torch.get_num_threads()
     [result] = ultralytics.YOLO(path).predict(
         IMAGE[..., ::-1], conf=0.001, iou=NMS_IOU, imgsz=320, max_det=10_000, project=tmp_path

@@ -58,7 +58,7 @@ def _time_model(explainer: Explainer) -> Iterator[Timing]:
     surest = np.unravel_index(scores.argmax(), scores.shape)
     model = ClassLogits(explainer.network)
     library = getattr(pytorch_grad_cam, DEFAULT_METHOD)(model, list(model.head_inputs))
-    letterbox = Letterbox(*explainer.size, detector.card.input_size)
+    letterbox = Letterbox(*explainer.size, explainer.detector.input_size)
 
     def usual() -> np.ndarray:
         heat = library(as_input(letterbox.apply(image)[None]), [lambda logits: logits[surest]])[0]

@@ -12,7 +12,6 @@ from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import picture_size, read_image
 from uavdemo.inference.detector import load
 from uavdemo.inference.export import export_model
-from uavdemo.inference.tiling import plan_passes
 
 MODEL = "yolov8n"
 EXPORT_SHAPES = ((384, 640), (1216, 2048))
@@ -29,7 +28,7 @@ def time_tiling(folder: Path) -> Iterator[Timing]:
     detector, pictures = load(MODEL), [inputs.mosaic(*each, folder) for each in inputs.MOSAICS]
     for picture in pictures:
         image, size = read_image(picture), inputs.megapixels(picture)
-        passes = plan_passes(*picture_size(picture), detector.card.input_size)
+        passes = detector.passes(*picture_size(picture))
         one_tile = partial(detector, passes[0].crop(image), size=passes[0].long_side)
         one_tile()
         bare = f"one tile × {len(passes)}", len(passes) * time_of(one_tile, patience=0.5)

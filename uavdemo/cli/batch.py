@@ -93,7 +93,7 @@ def _run(
     from uavdemo.inference.detector import load
 
     detectors = [load(model) for model in models]
-    if note := budget_warning(detector.card for detector in detectors):
+    if note := budget_warning(detectors):
         print(note, file=sys.stderr)
     batch, total = BatchRun(detectors, out, options), Workload.of(sources, options.max_rate).shots
     with _stopping_on_interrupt(batch):

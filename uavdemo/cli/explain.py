@@ -54,7 +54,7 @@ def explain(
     from uavdemo.render.heat import Look
 
     detectors = [load(model) for model in dict.fromkeys(models)]
-    if note := budget_warning(detector.card for detector in detectors):
+    if note := budget_warning(detectors):
         print(note, file=sys.stderr)
     explanations = [Explanation(Explainer(each, image, conf, size), question) for each in detectors]
     files = save(explanations, out, picture.stem, Look(colour_map, opacity))

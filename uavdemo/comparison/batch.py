@@ -13,7 +13,7 @@ import numpy as np
 
 from uavdemo.comparison.agreement import Agreement
 from uavdemo.comparison.drawing import shrunk
-from uavdemo.comparison.outputs import Outputs, FrameDetections
+from uavdemo.comparison.outputs import FrameDetections, Outputs
 from uavdemo.comparison.writers import Shot
 from uavdemo.data.pictures import MAX_PIXELS, picture_size, read_image
 from uavdemo.data.saving import save_picture

@@ -1,6 +1,5 @@
 """The folder that a job fills: result files for each model and, for two, their differences."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -17,6 +16,7 @@ from uavdemo.comparison.drawing import agreement_labels, draw_classes, side_by_s
 from uavdemo.comparison.writers import WRITERS, Shot, Write, rows
 from uavdemo.data.sources import BOXES, SIDE_BY_SIDE
 from uavdemo.data.spreadsheets import csv_table
+from uavdemo.models.names import file_name, unique_names
 
 FORMATS = ("image", *WRITERS)
 # The longest side of one panel. A video of two must stay within what browsers decode.
@@ -44,14 +44,6 @@ class FrameDetections:
         return compare(*self.found) if len(self.found) == 2 else []
 
 
-def distinct_names(models: Sequence[Model]) -> list[str]:
-    """Names for tables and folders. Two runs of one architecture often share a name."""
-    names = [re.sub(r"^\W+|[^\w.+ -]", "_", model.name)[:80] or "model" for model in models]
-    if len({name.casefold() for name in names}) < len(names):
-        return [f"{name}-{side}" for name, side in zip(names, ("left", "right"), strict=True)]
-    return names
-
-
 class Outputs(ExitStack):
     """Use in a `with` block; the tables appear when it ends without an error.
 
@@ -60,7 +52,7 @@ class Outputs(ExitStack):
 
     def __init__(self, folder: Path, models: Sequence[Model], formats: Sequence[str]) -> None:
         super().__init__()
-        self.folder, self.names = folder, distinct_names(models)
+        self.folder, self.names = folder, [*map(file_name, unique_names(models))]
         self._models, self._formats = models, list(dict.fromkeys(formats))
         self._classes = list(dict.fromkeys(name for model in models for name in model.classes))
         self._writers: list[tuple[int, Write]] = []

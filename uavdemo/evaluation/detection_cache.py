@@ -25,15 +25,13 @@ class DetectionCache:
 
     def __init__(self, root: Path, detector: "Detector", weights_digest: str) -> None:
         self._detector = detector
-        self._folder = root / _key(weights_digest, detector.runtime_name, detector.calibration)
+        self._folder = root / _key(weights_digest, detector.fingerprint)
         self._folder.mkdir(parents=True, exist_ok=True)
         self._discard_if_stale()
 
     def entry(self, picture: Path) -> Path:
         """The file with this picture's detections. The model runs only if there is none yet."""
-        from uavdemo.inference.tiling import plan_passes
-
-        passes = plan_passes(*picture_size(picture), self._detector.card.input_size)
+        passes = self._detector.passes(*picture_size(picture))
         path = self._folder / f"{_key(digest(picture), passes)}.npy"
         if not path.exists():
             _save(path, self._detect(read_image(picture)))

@@ -71,7 +71,7 @@ def run_model(
         weights,
         detector.runtime_name,
         describe(choose_device()),
-        parameters=detector.parameter_count,
+        parameters=detector.parameters or 0,
         latency_ms=float(np.median(timings)) if timings else None,
     )
     classes = list(detector.classes)

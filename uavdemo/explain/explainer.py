@@ -50,7 +50,7 @@ def detect(
         lambda *arguments: marked(detector.detect(*arguments)),
         image,
         detector.threshold(conf),
-        detector.card.input_size,
+        _passes(detector, image, size),
     )
 
 
@@ -156,5 +156,5 @@ def _passes(detector: Detector, image: np.ndarray, size: int | None) -> list[Pas
     height, width = image.shape[:2]
     whole = 0, 0, width, height
     if size is None:
-        return plan_passes(width, height, detector.card.input_size)
+        return plan_passes(width, height, detector.input_size or max(width, height))
     return [Pass(whole, int(size), whole, 0)]

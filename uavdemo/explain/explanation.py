@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uavdemo.boxes import resize
-from uavdemo.comparison.outputs import distinct_names
 from uavdemo.explain.answers import answer
 from uavdemo.explain.deletion import REMOVED, Deletion
 from uavdemo.explain.diagnosis import Outcome
@@ -30,6 +29,7 @@ from uavdemo.files import replacing
 from uavdemo.inference.base import Detector
 from uavdemo.inference.tiling import Region
 from uavdemo.models.card import budget_warning
+from uavdemo.models.names import file_name, unique_names
 from uavdemo.render import heat as drawing
 from uavdemo.render.heat import RIVAL_COLOUR, Curves, Look, Outline, Panel, Words
 
@@ -143,13 +143,13 @@ def view_of(explanations: Sequence[Explanation]) -> Region:
 
 def save(explanations: Sequence[Explanation], folder: Path, name: str, look: Look) -> list[Path]:
     """The figure, each model's raw array and a summary. Their names tell the questions apart."""
-    question, cards = explanations[0].question, [e.explainer.detector.card for e in explanations]
-    models, stem = distinct_names(cards), _stem(name, question)
+    question, used = explanations[0].question, [e.explainer.detector for e in explanations]
+    models, stem = [*map(file_name, unique_names(used))], _stem(name, question)
     heading = f"{question.method} on {question.layer}"
     heading += f", {question.class_name}" if question.class_name else ""
     draw = drawing.object_figure if question.is_about_one_object else drawing.picture_figure
     figures = draw(
-        _panels(explanations, models), Words(heading, budget_warning(cards)), look, FIGURE_FORMATS
+        _panels(explanations, models), Words(heading, budget_warning(used)), look, FIGURE_FORMATS
     )
     summary = {"format": 1, "models": [each.summary() for each in explanations]}
 

@@ -1,66 +1,100 @@
-"""What every detector does around its network: checking the call, resizing, NMS and tiling."""
+"""The interface that every model is used through."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import supervision as sv
-import torch
-from torch import Tensor
 
-from uavdemo.boxes import Letterbox
 from uavdemo.errors import InputError
-from uavdemo.inference.nms import suppress
-from uavdemo.inference.tiling import detect_whole
-from uavdemo.models.card import Card
+from uavdemo.inference.fingerprint import fingerprint_of
+from uavdemo.inference.tiling import Pass, detect_whole, plan_passes
+from uavdemo.models.card import Card, Training
 from uavdemo.models.limits import check_confidence, check_size
+
+PAPER_SIDE = 640  # GFLOPs are quoted for a square of this side
 
 
 class Detector(ABC):
-    parameter_count: int  # after fusing
-    calibration = ""  # in int8, a fingerprint of the ranges
+    """A subclass writes `detect` and states what it knows. A fact that is unknown is None."""
 
-    def __init__(self, card: Card, runtime_name: str) -> None:
-        self.card, self.runtime_name = card, runtime_name
-        self.name, self.classes = card.name, card.classes
-        self._names = np.array(card.classes)
+    card: Card | None = None  # only our own checkpoints have one
+    origin: str | None = None  # a word that tells it from a namesake, such as its folder
+    weights_digest: str | None = None  # of the file that it was loaded from
+    parameters: int | None = None  # after fusing
+    device: str | None = None  # "cpu", "cuda" or "mps"
+    precision: str | None = None  # "float32", "float16", "bfloat16" or "int8"
+    runtime_name: str = "its own code"  # for display only
+    notes: tuple[str, ...] = ()  # sentences for the user, such as why it runs slowly
+
+    def __init__(
+        self,
+        name: str,
+        classes: Sequence[str],
+        input_size: int | None,
+        confidence: float = Card.confidence,
+    ) -> None:
+        """Without an `input_size`, it is given each picture whole and at its own size."""
+        self.name, self.classes = name, list(classes)
+        self.input_size, self.confidence = input_size, confidence
+
+    @abstractmethod
+    def detect(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
+        """One pass over all of an RGB picture, seen at a long side of `size`.
+
+        The boxes that score `conf` or more, best first, in the picture's pixels and with their
+        `class_name`. A score must not depend on `conf`.
+        """
 
     def __call__(
         self, image: np.ndarray, conf: float | None = None, size: int | None = None
     ) -> sv.Detections:
-        """The objects in an RGB picture, best first. `conf` defaults to the card's threshold.
+        """The objects in an RGB picture, best first. `conf` defaults to the model's `confidence`.
 
         `size` is the long side of one pass over the whole picture; None tiles where that helps.
         """
         check_image(image)
-        conf = self.threshold(conf)
-        if size is None:
-            return detect_whole(self.detect, image, conf, self.card.input_size)
-        return self.detect(image, conf, check_size(size))
+        passes = self.passes(image.shape[1], image.shape[0], size)
+        return detect_whole(self.detect, image, self.threshold(conf), passes)
+
+    def passes(self, width: int, height: int, size: int | None = None) -> list[Pass]:
+        """How a call sees a picture of this size. The last pass sees all of it."""
+        if size is None and self.input_size:
+            return plan_passes(width, height, self.input_size)
+        whole = (0, 0, width, height)
+        return [Pass(whole, max(width, height) if size is None else check_size(size), whole, 0)]
 
     def threshold(self, conf: float | None) -> float:
-        return self.card.confidence if conf is None else check_confidence(conf)
+        return self.confidence if conf is None else check_confidence(conf)
 
     def prepare(self, width: int, height: int) -> None:  # noqa: B027  (most have nothing to do)
         """Do now whatever the first picture of this size would have to wait for."""
 
-    @torch.no_grad()
-    def detect(self, image: np.ndarray, conf: float, long_side: int) -> sv.Detections:
-        """One pass of the network over the whole of `image`."""
-        letterbox = Letterbox(image.shape[1], image.shape[0], long_side)
-        boxes, class_logits = self._candidates(letterbox.apply(image)[None], conf)
-        xyxy, scores, classes = suppress(boxes, class_logits, conf)
-        xyxy = letterbox.to_picture(xyxy)
-        seen = (xyxy[:, 2:] > xyxy[:, :2]).all(1)  # a box in the padding is clipped to nothing
-        return sv.Detections(
-            xyxy[seen],
-            confidence=scores[seen],
-            class_id=classes[seen],
-            data={"class_name": self._names[classes[seen]]},
-        )
+    @property
+    def training(self) -> Training | None:
+        return self.card.training if self.card else None
 
-    @abstractmethod
-    def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[Tensor, Tensor]:
-        """For 1×H×W×3 uint8: the xyxy and class logits of at least the anchors above `conf`."""
+    @cached_property
+    def gflops(self) -> float | None:
+        return self.count_gflops(PAPER_SIDE)
+
+    def count_gflops(self, side: int) -> float | None:
+        """Of the convolutions and matrix products in one pass over a square picture."""
+        return None
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Differs whenever the boxes could. None if that cannot be known, so store no boxes."""
+        if self._identity is None:
+            return None
+        settings = self.classes, self.input_size, self.confidence
+        return fingerprint_of(self._identity, settings, self.runtime_name, self.device)
+
+    @cached_property
+    def _identity(self) -> str | None:
+        """A digest of all that shapes the boxes, besides our code and the facts above."""
+        return self.weights_digest
 
 
 def check_image(image: object) -> None:

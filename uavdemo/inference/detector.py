@@ -1,7 +1,8 @@
 """A trained model, ready to be called on pictures from any thread."""
 
+import copy
 import threading
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -10,42 +11,56 @@ import torch
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
+from uavdemo.files import digest
 from uavdemo.inference.base import Detector
 from uavdemo.inference.calibration import Ranges, fingerprint, read_ranges
+from uavdemo.inference.dense import DenseDetector
+from uavdemo.inference.fingerprint import module_digest
 from uavdemo.inference.nms import logit_threshold
 from uavdemo.inference.runtimes import SHAPES_KEPT, make_runtime
-from uavdemo.inference.tiling import plan_passes
 from uavdemo.inference.ultralytics_model import UltralyticsDetector
-from uavdemo.models.card import Card
+from uavdemo.models.card import Card, shipped_models, weights_path
 from uavdemo.models.checkpoint import load_checkpoint
 from uavdemo.models.network import Network, count_parameters
+from uavdemo.models.size import count_gflops
 
 _OPENMP = ThreadpoolController().select(user_api="openmp")
 
 
-class NetworkDetector(Detector):
+class NetworkDetector(DenseDetector):
+    card: Card
+
     def __init__(
         self, network: Network, card: Card, runtime: str | None = None, ranges: Ranges | None = None
     ) -> None:
-        self.network = network.fused()
+        super().__init__(card.name, card.classes, card.input_size, card.confidence)
+        self.card, self.network = card, network.fused()
         """Plain torch in float32 on the CPU, whatever the runtime."""
         self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._runtime = make_runtime(self.network, runtime, ranges)
-        super().__init__(card, self._runtime.name)
-        self.calibration = fingerprint(ranges) if ranges and "int8" in self.runtime_name else ""
-        self.parameter_count = count_parameters(self.network)
+        self.runtime_name = self._runtime.name
+        self.device, self.precision = self._runtime.device, self._runtime.precision
+        self.parameters = count_parameters(self.network)
+        self._ranges = ranges if ranges and self.precision == "int8" else {}
         self._anchors = lru_cache(SHAPES_KEPT)(self.network.head.anchors)
         self._running = threading.Lock()
 
     def prepare(self, width: int, height: int) -> None:
-        for each in reversed(plan_passes(width, height, self.card.input_size)):
+        for each in reversed(self.passes(width, height)):
             with self._running, torch.no_grad():
                 self._runtime.prepare((1, *each.letterbox.input_shape, 3))
 
-    def detect(self, image: np.ndarray, conf: float, long_side: int) -> sv.Detections:
+    def detect(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
         # Once woken, torch's threads spin for milliseconds on the cores that OpenVINO needs next.
-        with _OPENMP.limit(limits=1 if "OpenVINO" in self.runtime_name else None):
-            return super().detect(image, conf, long_side)
+        with _OPENMP.limit(limits=1 if self._runtime.own_threads else None):
+            return super().detect(image, conf, size)
+
+    def count_gflops(self, side: int) -> float:
+        return count_gflops(copy.deepcopy(self.network), side)
+
+    @cached_property
+    def _identity(self) -> str:
+        return module_digest(self.network) + fingerprint(self._ranges)
 
     def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[Tensor, Tensor]:
         with self._running:
@@ -61,4 +76,8 @@ def load(model: str | Path, runtime: str | None = None) -> Detector:
     """A shipped model by name, or a checkpoint by path, on the fastest runtime unless named."""
     if str(model).endswith(".pt"):
         return UltralyticsDetector(Path(model).expanduser())
-    return NetworkDetector(*load_checkpoint(model), runtime, read_ranges(model))
+    detector = NetworkDetector(*load_checkpoint(model), runtime, read_ranges(model))
+    path = weights_path(model)
+    detector.weights_digest = digest(path)
+    detector.origin = None if str(model) in shipped_models() else path.absolute().parent.name
+    return detector

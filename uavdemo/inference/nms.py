@@ -20,6 +20,12 @@ def logit_threshold(confidence: float) -> float:
     return math.log(confidence / (1 - confidence))
 
 
+def above(boxes: Tensor, class_logits: Tensor, confidence: float) -> tuple[Tensor, Tensor, Tensor]:
+    """The box, score and class of each class at each anchor that reaches `confidence`."""
+    anchors, classes = (class_logits.float() >= logit_threshold(confidence)).nonzero().T
+    return boxes[anchors], class_logits[anchors, classes].float().sigmoid(), classes
+
+
 def suppress(
     boxes: Tensor, class_logits: Tensor, confidence: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -28,8 +34,7 @@ def suppress(
     An object's second guess ("or a van") keeps half its score. AP gains from it, and at any usual
     threshold the object is still counted once.
     """
-    anchors, classes = (class_logits.float() >= logit_threshold(confidence)).nonzero().T
-    boxes, scores = boxes[anchors], class_logits[anchors, classes].float().sigmoid()
+    boxes, scores, classes = above(boxes, class_logits, confidence)
     kept = batched_nms(boxes, scores, classes, NMS_IOU).sort().values  # so that ties break alike
     boxes, scores, classes = boxes[kept], scores[kept], classes[kept]
     shares = torch.full_like(scores, SECOND_GUESS_SHARE)

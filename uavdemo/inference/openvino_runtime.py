@@ -24,11 +24,15 @@ MODELS_CACHED = 12
 class OpenVinoRuntime:
     """With `ranges`, most convolutions run in int8, and the rest in the CPU's fastest float."""
 
+    device, own_threads = "cpu", True
+
     def __init__(self, network: Network, ranges: Ranges | None = None) -> None:
         self._network, self._ranges = network, ranges or {}
         native = "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self._precision = "bf16" if native else "f32"
-        self.name = f"OpenVINO {'int8/' if ranges else ''}{'bfloat16' if native else 'float32'}"
+        floats = "bfloat16" if native else "float32"
+        self.precision = "int8" if ranges else floats
+        self.name = f"OpenVINO {'int8/' if ranges else ''}{floats}"
         self._threads = torch.get_num_threads()
         self._for_shape = lru_cache(SHAPES_KEPT)(self._compile)
         self._shape: tuple[int, ...] = ()

@@ -25,7 +25,10 @@ SHAPES_KEPT = 4
 class Runtime(Protocol):
     """Serves one call at a time; what it returns is valid until the next."""
 
-    name: str
+    name: str  # for display only
+    device: str
+    precision: str
+    own_threads: bool  # it computes on threads other than torch's
 
     def __call__(self, pixels: np.ndarray) -> tuple[Tensor, Tensor]:
         """1×H×W×3 uint8 to 1×A×64 box logits and 1×A×classes class logits."""
@@ -35,19 +38,21 @@ class Runtime(Protocol):
 
 
 class TorchRuntime:
+    precision, own_threads = "float32", False
+
     def __init__(self, network: Network, device: torch.device) -> None:
         self.name = "torch float32" + ("" if device.type == "cpu" else f" on {device.type}")
-        self._module, self._device = FromBytes(network).to(device), device
+        self._module, self.device = FromBytes(network).to(device), device.type
 
     def __call__(self, pixels: np.ndarray) -> tuple[Tensor, Tensor]:
-        return self._module(torch.from_numpy(pixels).to(self._device))
+        return self._module(torch.from_numpy(pixels).to(self.device))
 
     def prepare(self, shape: tuple[int, ...]) -> None:
         pass
 
 
 class CudaRuntime:
-    name = "CUDA graph float16"
+    name, device, precision, own_threads = "CUDA graph float16", "cuda", "float16", False
 
     def __init__(self, network: Network) -> None:
         module = FromBytes(network).to("cuda", torch.float16)

@@ -57,6 +57,17 @@ class Pass:
         left, top, right, bottom = self.region
         return image[top:bottom, left:right]
 
+    def keeps(self, xyxy: np.ndarray, width: int, height: int) -> np.ndarray:
+        """Which boxes, in the picture's pixels, are centred in the core and not cut by a seam."""
+        region = np.array(self.region, np.float32)
+        seams = region != (0, 0, width, height)
+        cut = (seams & (np.abs(xyxy - region) < EDGE * self.shrink)).any(axis=1)
+        centres, slack = (xyxy[:, :2] + xyxy[:, 2:]) / 2, SLACK * self.shrink
+        inside = (centres >= np.subtract(self.core[:2], slack)) & (
+            centres <= np.add(self.core[2:], slack)
+        )
+        return inside.all(axis=1) & ~cut
+
 
 def plan_passes(width: int, height: int, input_size: int) -> list[Pass]:
     """The passes for a picture of this size, finest first; the last sees the whole picture."""
@@ -70,13 +81,12 @@ def plan_passes(width: int, height: int, input_size: int) -> list[Pass]:
 
 
 def detect_whole(
-    detect_pass: DetectPass, image: np.ndarray, conf: float, input_size: int
+    detect_pass: DetectPass, image: np.ndarray, conf: float, passes: list[Pass]
 ) -> sv.Detections:
     """Everything in the picture, each object once, best first."""
     height, width = image.shape[:2]
-    passes = plan_passes(width, height, input_size)
     if len(passes) == 1:
-        return detect_pass(image, conf, input_size)
+        return detect_pass(image, conf, passes[0].long_side)
     lowest = min(conf, SURE)  # so that the threshold changes no box above it
     found = [
         _own_boxes(detect_pass(each.crop(image), lowest, each.long_side), each, width, height)
@@ -111,17 +121,8 @@ def _spans(length: int, side: int, count: int) -> list[tuple[int, int, int, int]
 
 
 def _own_boxes(found: sv.Detections, tile: Pass, width: int, height: int) -> sv.Detections:
-    """In the picture's pixels, the boxes that are centred in the core and not cut by a seam."""
-    region = np.array(tile.region, np.float32)
-    found.xyxy = found.xyxy + region[[0, 1, 0, 1]]
-    seams = region != (0, 0, width, height)
-    cut = (seams & (np.abs(found.xyxy - region) < EDGE * tile.shrink)).any(axis=1)
-    centres = (found.xyxy[:, :2] + found.xyxy[:, 2:]) / 2
-    slack = SLACK * tile.shrink
-    inside = (centres >= np.subtract(tile.core[:2], slack)) & (
-        centres <= np.add(tile.core[2:], slack)
-    )
-    return found.select(inside.all(axis=1) & ~cut)
+    found.xyxy = found.xyxy + np.array(tile.region[:2] * 2, np.float32)
+    return found.select(tile.keeps(found.xyxy, width, height))
 
 
 def _doubt_wrong_scales(found: list[sv.Detections], passes: list[Pass]) -> None:

@@ -1,7 +1,7 @@
 """A user's own Ultralytics `.pt` as a Detector, to hold against the papers' models."""
 
 import threading
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,25 +9,28 @@ from torch import Tensor
 from torch.nn import functional
 
 from uavdemo.errors import InputError
-from uavdemo.inference.base import Detector
+from uavdemo.files import digest
+from uavdemo.inference.dense import DenseDetector
 from uavdemo.inference.graph import as_input
-from uavdemo.models.card import LARGEST_INPUT, Card, Training
+from uavdemo.models.card import LARGEST_INPUT
 from uavdemo.models.network import count_parameters
 from uavdemo.yolo_parts import ultralytics
 
-ARCHITECTURE = "ultralytics"
 _TASKS = ("detect", "segment", "pose")  # all give upright boxes
 
 
-class UltralyticsDetector(Detector):
+class UltralyticsDetector(DenseDetector):
     """The bare module between our own resizing, tiling and NMS. It has no `network` of ours."""
+
+    runtime_name, device, precision = "torch float32", "cpu", "float32"
 
     def __init__(self, path: Path) -> None:
         module, settings = _read(path)
+        size = int(np.clip(np.max(settings.get("imgsz", 640)), 32, LARGEST_INPUT))
+        super().__init__(_name(path), list(module.names.values()), size)
         self._module = module.fuse(verbose=False)
-        self.parameter_count = count_parameters(self._module)
+        self.parameters, self.weights_digest = count_parameters(self._module), digest(path)
         self._running = threading.Lock()  # the head keeps the anchors of its last input
-        super().__init__(_card(path, list(module.names.values()), settings), "torch float32")
 
     def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[Tensor, Tensor]:
         stride, (rows, columns) = int(self._module.stride.max()), pixels.shape[1:3]
@@ -61,15 +64,7 @@ def _read(path: Path) -> tuple[Any, dict[str, Any]]:
     return module, checkpoint.get("train_args") or {}
 
 
-def _card(path: Path, classes: list[str], settings: dict[str, Any]) -> Card:
+def _name(path: Path) -> str:
     # Every run's weights are called best.pt; the run's folder tells them apart.
     run = path.absolute().parent.parent.name if path.parent.name == "weights" else ""
-    data = PureWindowsPath(str(settings.get("data") or "unknown data")).stem
-    return Card(
-        name=f"{run}-{path.stem}" if run else path.stem,
-        architecture=ARCHITECTURE,
-        classes=classes,
-        input_size=int(np.clip(np.max(settings.get("imgsz", 640)), 32, LARGEST_INPUT)),
-        # The file does not say how many pictures or pixels the model has seen.
-        training=Training(data, 0, "Ultralytics", "unknown", 0, 0, 0, "unknown", "unknown"),
-    )
+    return f"{run}-{path.stem}" if run else path.stem

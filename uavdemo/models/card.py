@@ -4,17 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from uavdemo.errors import InputError
 from uavdemo.files import DRAFT, replacing
+from uavdemo.models.names import Named, unique_names
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds the folder inside the package; a checkout and a Space hold it beside.
 CHECKPOINTS = next(filter(Path.is_dir, [_PACKAGE / "checkpoints"]), _PACKAGE.parent / "checkpoints")
 LARGEST_INPUT = 4096
+SAME_BUDGET = 1.05  # the ratio of pixels seen up to which two runs count as alike
 _ORDER = ("yolov8n", "spdc-yolo-n", "yolov8s", "spdc-yolo-s", "pmse-yolo-s")
 
 
@@ -91,21 +93,34 @@ def write_card(card: Card, path: Path) -> None:
         draft.write_bytes(_CARD.dump_json(card, indent=2) + b"\n")
 
 
-def budget_warning(cards: Iterable[Card]) -> str | None:
+class Trained(Named, Protocol):
+    @property
+    def training(self) -> Training | None: ...
+
+
+def budget_warning(models: Iterable[Trained]) -> str | None:
     """A sentence if these models were not trained alike, so that comparing them is unfair."""
-    runs = {card.name: card.training for card in cards}
-    pixels = [run.pixels_seen for run in runs.values()]
-    setups = {(run.data, run.pictures, run.recipe) for run in runs.values()}
-    if len(setups) <= 1 and max(pixels, default=0) <= 1.02 * min(pixels, default=0):
+    models = list(models)
+    runs = [model.training for model in models]
+    known = [run for run in runs if run]
+    if not known or (len(known) == len(runs) and _trained_alike(known)):
         return None
     alike = defaultdict(list)
-    for name, run in runs.items():
-        alike[_budget(run)].append(name)
+    for name, run in zip(unique_names(models), runs, strict=True):
+        alike[describe_budget(run)].append(name)
     budgets = "; ".join(f"{', '.join(names)}: {budget}" for budget, names in alike.items())
     return f"Unequal training budgets, so a difference may not be the architectures' ({budgets})."
 
 
-def _budget(run: Training) -> str:
-    if not run.pixels_seen:
+def describe_budget(run: Training | None) -> str:
+    if run is None:
         return "an unknown budget"
-    return f"{run.pixels_seen / 1e9:.3g} billion pixels of {run.data}, {run.recipe} recipe"
+    seen = run.pixels_seen
+    pixels = f"{float(f'{seen / 1e9:.3g}'):,g} billion" if seen >= 1e7 else f"{seen:,}"
+    return f"{pixels} pixels from {run.pictures:,} pictures of {run.data}, {run.recipe} recipe"
+
+
+def _trained_alike(runs: list[Training]) -> bool:
+    pixels = [run.pixels_seen for run in runs]
+    setups = {(run.data, run.pictures, run.recipe) for run in runs}
+    return len(setups) == 1 and max(pixels) <= SAME_BUDGET * min(pixels)

@@ -16,6 +16,11 @@ _COUNTED_SIDE = 128  # the work grows with the area, so a small input is enough
 def measure_architecture(name: str) -> tuple[int, float]:
     """Parameters, and GFLOPs of convolutions and matrix products at 640×640, for 10 classes."""
     network = find_architecture(name).build(len(VISDRONE_CLASSES)).fuse()
+    return count_parameters(network), count_gflops(network, _PAPER_SIDE)
+
+
+def count_gflops(network: nn.Module, side: int) -> float:
+    """For a square picture. It leaves hooks on the network, so give it a copy."""
     saved: list[int] = []
 
     def count_at_full_size(branch: nn.Module, _: object, output: Tensor) -> None:
@@ -28,5 +33,5 @@ def measure_architecture(name: str) -> tuple[int, float]:
             module.register_forward_hook(count_at_full_size)
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         network(torch.zeros(1, 3, _COUNTED_SIDE, _COUNTED_SIDE))
-    flops = (counter.get_total_flops() + sum(saved)) * (_PAPER_SIDE / _COUNTED_SIDE) ** 2
-    return count_parameters(network), round(flops / 1e9, 2)
+    flops = (counter.get_total_flops() + sum(saved)) * (side / _COUNTED_SIDE) ** 2
+    return round(flops / 1e9, 2)

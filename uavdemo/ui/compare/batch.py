@@ -124,7 +124,7 @@ def _run(order: Order) -> Iterator[str | BatchResult]:
     started = shown_at = time.monotonic()
     detectors = [get_detector(key, order.settings) for key in order.keys]
     batch = BatchRun(detectors, order.folder / "results", order.options)
-    notes = list(filter(None, [budget_warning(detector.card for detector in detectors)]))
+    notes = list(filter(None, [budget_warning(detectors)]))
     total, most_pixels = order.workload.shots, order.settings.limits.batch_pixels
     for done, outcome in enumerate(batch.run(order.sources), 1):
         now = time.monotonic()

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from uavdemo.comparison.agreement import class_keys
-from uavdemo.comparison.outputs import Outputs, FrameDetections
+from uavdemo.comparison.outputs import FrameDetections, Outputs
 from uavdemo.comparison.writers import Shot
 from uavdemo.data.pictures import read_image
 from uavdemo.data.saving import save_picture
@@ -52,7 +52,8 @@ def ask(
             started = time.perf_counter()
             found = detector(image, conf=conf)
             milliseconds = 1000 * (time.perf_counter() - started)
-            answers[key] = Answer(key, detector.card, detector.runtime_name, milliseconds, found)
+            facts = detector.name, detector.origin, detector.classes, detector.training
+            answers[key] = Answer(key, *facts, detector.runtime_name, milliseconds, found)
     return [answers[key] for key in keys]
 
 
@@ -79,7 +80,7 @@ def write_results(
         for each in (answer.found for answer in shown.answers)
     ]
     detections = FrameDetections(Shot(uploaded_sources([shown.picture])[0], *shown.size), found)
-    with Outputs(folder, [answer.card for answer in shown.answers], formats) as outputs:
+    with Outputs(folder, shown.answers, formats) as outputs:
         outputs.record(detections)
         for stem, drawing in outputs.draw(image, detections):
             save_picture(drawing, stem)

@@ -7,19 +7,19 @@ import supervision as sv
 
 from uavdemo.comparison.agreement import Agreement, candidate_pairs, class_keys
 from uavdemo.comparison.drawing import agreement_colours, class_colour
-from uavdemo.comparison.outputs import distinct_names
 from uavdemo.data.examples import STREET
 from uavdemo.metrics.class_names import name_key
 from uavdemo.models.card import budget_warning
+from uavdemo.models.names import unique_names
 from uavdemo.ui.assets import as_value
 from uavdemo.ui.compare.visit import Comparison
 
 
 def viewer_payload(shown: Comparison) -> str:
-    cards, truth = [answer.card for answer in shown.answers], shown.truth
-    names = distinct_names(cards)
+    models, truth = shown.answers, shown.truth
+    names = unique_names(models)
     colours = agreement_colours(names)
-    spelled = [*cards[0].classes, *cards[1].classes, *(truth.classes if truth else [])]
+    spelled = [*models[0].classes, *models[1].classes, *(truth.classes if truth else [])]
     classes: dict[str, dict[str, str]] = {}
     for name in spelled:
         entry = {"key": name_key(name), "name": name, "colour": class_colour(len(classes))}
@@ -60,7 +60,7 @@ def viewer_payload(shown: Comparison) -> str:
         "showLabels": bool(labels) and shown.picture != STREET.picture,
         "colours": {"both": colours[Agreement.BOTH], "disputed": colours[Agreement.DISPUTED]},
         "notes": [
-            note for note in (budget_warning(cards), *shown.notes, *_unjudged(shown)) if note
+            note for note in (budget_warning(models), *shown.notes, *_unjudged(shown)) if note
         ],
     }
     return as_value(payload)
@@ -72,7 +72,7 @@ def _unjudged(shown: Comparison) -> list[str]:
         return []
     labelled = set(class_keys(shown.truth.objects))
     return [
-        f"{answer.card.name} has no class named like those of the labels, so it misses them all."
+        f"{answer.name} has no class named like those of the labels, so it misses them all."
         for answer in shown.answers
-        if labelled.isdisjoint(map(shown.truth.key_of, answer.card.classes))
+        if labelled.isdisjoint(map(shown.truth.key_of, answer.classes))
     ]

@@ -125,7 +125,7 @@ def _labelled(shown: Comparison, subject: Subject) -> Comparison:
     from uavdemo.comparison.verdicts import Truth
     from uavdemo.data.reader import read_labels
 
-    left = shown.answers[0].card
+    left = shown.answers[0]
     dataset = read_labels(subject.labels, subject.picture, subject.classes or left.classes)
     notes = dataset.notes
     if dataset.format == "yolo" and not subject.classes:

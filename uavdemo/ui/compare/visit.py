@@ -11,14 +11,17 @@ if TYPE_CHECKING:
 
     from uavdemo.comparison.verdicts import Truth
     from uavdemo.data.sources import Source
-    from uavdemo.models.card import Card
+    from uavdemo.models.card import Training
     from uavdemo.ui.layers import Layer
 
 
 @dataclass(frozen=True)
 class Answer:
     key: str  # as the model was chosen
-    card: "Card"
+    name: str
+    origin: str | None
+    classes: list[str]
+    training: "Training | None"
     runtime: str
     milliseconds: float
     found: "sv.Detections"

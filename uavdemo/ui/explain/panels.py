@@ -71,7 +71,7 @@ class Panels:
         return {
             "panels": panels,
             "method": f"{method}: {METHODS[method]}",
-            "warning": budget_warning(detector.card for detector in self.detectors),
+            "warning": budget_warning(self.detectors),
         }
 
     def one_object(self, sides: list[Side], evidence: bool) -> dict[str, Any]:

@@ -1,0 +1,39 @@
+"""What to call models that are shown together. Two runs of one architecture share a name."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import chain, count
+from typing import Protocol
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+def unique_names(models: Iterable[Named]) -> list[str]:
+    """A name for each, in order. They differ even as `file_name`s, and without case.
+
+    Namesakes gain their `origin`, if they have one, or else a number: "yolov8n (tuned)".
+    """
+    models = list(models)
+    bearers = Counter(_folded(model.name) for model in models)
+    names: dict[str, str] = {}
+    for model in models:
+        origin = bearers[_folded(model.name)] > 1 and getattr(model, "origin", None)
+        first = f"{model.name} ({origin})" if origin else model.name
+        choices = chain([first], (f"{first} ({number})" for number in count(2)))
+        name = next(name for name in choices if _folded(name) not in names)
+        names[_folded(name)] = name
+    return list(names.values())
+
+
+def file_name(name: str) -> str:
+    """A model's name as a file or folder may bear it on any system."""
+    safe = re.sub(r"^\W+|[^\w.+() -]|[. ]$", "_", name) or "model"
+    return safe if len(safe) <= 80 else f"{safe[:40]}_{safe[-39:]}"
+
+
+def _folded(name: str) -> str:
+    return file_name(name).casefold()
