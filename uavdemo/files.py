@@ -31,7 +31,8 @@ def replacing(path: Path, suffix: str = "") -> Iterator[Path]:
 
     Without a `suffix` the draft ends as `path` does, for writers that go by the extension.
     """
-    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}{suffix}")
+    # The end of the name only, since the whole may be as long as a name can be.
+    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name[-50:]}{suffix}")
     try:
         yield draft
         with draft.open("rb+") as written:

@@ -38,6 +38,32 @@ def test_what_predict_writes_scores_as_the_model_does(run, tmp_path):
     assert scores[0] > 0.05 and scores == pytest.approx([scores[0]] * 5, abs=1e-4)
 
 
+def test_predictions_are_refused_as_labels_and_skipped_files_are_listed(run, tmp_path):
+    shutil.copy(STREET.picture, tmp_path)
+    (tmp_path / "log.srt").write_text("telemetry")
+    _, _, errors = run(
+        "predict", tmp_path, "--model=yolov8n", "--format=visdrone", "--out", tmp_path
+    )
+    assert f"Skipped: {tmp_path / 'log.srt'}" in errors
+    status, _, errors = run("eval", "--data", tmp_path, "--model=yolov8n")
+    assert status == 2 and "predictions, not labels" in errors
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        (["eval", "--data", STREET.picture.parent], "tables/ap50.csv"),
+        (["export", "--format=openvino"], "yolov8n.bin"),
+    ],
+)
+def test_no_command_replaces_a_users_file(run, tmp_path, command, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    status, _, errors = run(*command, "--model=yolov8n", "--out", tmp_path)
+    assert status == 2 and f"{name}: would be replaced" in errors
+    assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["mine"]
+
+
 def test_compare_reports_a_bad_file_once_and_does_the_rest(run, tmp_path):
     (tmp_path / "notes.jpg").write_text("Wind from the west.")
     models, handler = ["--model=yolov8n", "--model=spdc-yolo-n"], signal.getsignal(signal.SIGINT)

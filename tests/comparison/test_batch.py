@@ -1,4 +1,5 @@
 import csv
+import errno
 import json
 
 import numpy as np
@@ -103,12 +104,13 @@ def test_a_picture_that_a_model_fails_on_costs_only_that_picture(tmp_path):
     class Frail(BlockDetector):
         def detect(self, image, conf, long_side):
             if image[..., 1].any():
-                raise MemoryError
+                raise KeyError("layer")
             return super().detect(image, conf, long_side)
 
     paths = [save(tmp_path / "a.png", VAN), save(tmp_path / "b.png", CAR)]
     failed, done = run_batch(paths, [Frail()], tmp_path / "out", "csv")
-    assert failed.error.startswith("a.png: a model failed") and done.objects == {"sharp": 1}
+    assert failed.error == "a.png: a model failed on it (KeyError: 'layer')"
+    assert done.detections == {"sharp": 1}
 
 
 def test_a_video_gives_a_side_by_side_video_and_counts_over_time(tmp_path):
@@ -119,7 +121,7 @@ def test_a_video_gives_a_side_by_side_video_and_counts_over_time(tmp_path):
     counts = [(row["seconds"], row["objects"]) for row in table(out / "counts.csv")[1:6:2]]
     assert counts == [("0.0", "1"), ("0.1", "2"), ("0.2", "1")]
     assert outcome.preview == out / "clip.counts.png" and outcome.preview.is_file()
-    assert len(list((out / "sharp/clip.frames").iterdir())) == 6
+    assert len(list((out / "sharp/clip.frames").glob("*.txt"))) == 6
 
 
 def test_stopping_keeps_what_is_done_in_valid_files(tmp_path):
@@ -135,15 +137,89 @@ def test_stopping_keeps_what_is_done_in_valid_files(tmp_path):
     assert json.loads((out / "coco/predictions.json").read_text())[-1]["frame"] == outcome.shots
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 @pytest.mark.parametrize(
-    ("name", "text"),
-    [("a.txt", "0 0.5 0.5 0.1 0.1\n"), ("a.txt", "1,2,3,4,1,4,0,0\n"), ("classes.txt", "boat\n")],
+    ("kind", "name", "text"),
+    [
+        ("yolo", "sharp/z.txt", "0 0.5 0.5 0.1 0.1\n"),
+        ("yolo", "sharp/z.txt", ""),
+        ("visdrone", "sharp/other.txt", "1,2,3,4,1,4,0,0\n"),
+        ("yolo", "sharp/classes.txt", "boat\n"),
+        ("yolo", "sharp/clip.frames/0000002.txt", ""),
+        ("csv", "sharp/predictions.csv", "price,forecast\n"),
+        ("coco", "blunt/predictions.json", "[]"),
+        ("image", "sharp/z.boxes.jpg", "mine"),
+        ("csv", "counts.csv", "sheep\n"),
+        ("csv", "clip.compare.mp4", "mine"),
+        ("csv", "clip.counts.png", "mine"),
+    ],
 )
-def test_labels_in_the_output_folder_are_never_overwritten(tmp_path, name, text):
-    (tmp_path / name).write_text(text)
+def test_a_users_file_is_refused_before_anything_is_written(tmp_path, kind, name, text):
+    paths = [save(tmp_path / "a.png", CAR), save_video(tmp_path / "clip.mp4", 2)]
+    mine = tmp_path / "out" / name
+    mine.parent.mkdir(parents=True)
+    mine.write_text(text)
     with pytest.raises(InputError, match="choose another output folder"):
-        run_batch([save(tmp_path / "a.png", CAR)], [BlockDetector()], tmp_path, "yolo")
-    assert (tmp_path / name).read_text() == text
+        run_batch([*paths, save(tmp_path / "z.png")], two_models(), tmp_path / "out", kind)
+    assert contents(tmp_path / "out") == {mine: text.encode()}
+
+
+def test_a_result_that_the_user_corrected_is_theirs(tmp_path):
+    job = [save(tmp_path / "a.png", CAR, VAN)], [BlockDetector()], tmp_path / "out", "csv"
+    run_batch(*job)
+    path = tmp_path / "out/predictions.csv"
+    path.write_text(path.read_text().replace("van", "bus"))
+    with pytest.raises(InputError, match="not an untouched result"):
+        run_batch(*job)
+
+
+def test_a_run_that_reads_nothing_leaves_the_earlier_results(tmp_path):
+    run_batch([save(tmp_path / "a.png", CAR)], two_models(), out := tmp_path / "out", "csv", "coco")
+    before = contents(out)
+    (tmp_path / "a.png").write_text("no picture")
+    run_batch([tmp_path / "a.png"], two_models(), out, "csv", "coco")
+    assert contents(out) == before
+
+
+def test_a_full_disk_ends_the_batch_and_leaves_the_earlier_results_whole(tmp_path, monkeypatch):
+    def write_half(path, content):
+        with path.open("wb") as file:
+            file.write(content[: len(content) // 2])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    job = [save(tmp_path / "a.png", CAR)], two_models(), tmp_path / "out", "csv", "yolo"
+    run_batch(*job)
+    before = contents(tmp_path / "out")
+    monkeypatch.setattr(type(tmp_path), "write_bytes", write_half)
+    with pytest.raises(OSError, match="No space"):
+        run_batch(*job)
+    assert contents(tmp_path / "out") == before
+
+
+def test_no_failure_of_one_file_sinks_the_others(tmp_path, monkeypatch):
+    def break_down(*_, **__):
+        raise TypeError("no such argument")
+
+    save_video(tmp_path / "in/day/clip.mp4", 2)
+    save(tmp_path / f"in/{'n' * 250}.png", CAR)  # too long a name for its drawing
+    save(tmp_path / "in/z.png", CAR)
+    monkeypatch.setattr("av.open", break_down)
+    assert Workload.of(find_sources([tmp_path / "in"])).shots == 3
+    clip, long, good = run_batch([tmp_path / "in"], two_models(), tmp_path / "out")
+    assert clip.error == "day/clip.mp4: TypeError: no such argument"
+    assert long.error.endswith("File name too long") and not good.error
+    assert {row["file"] for row in table(tmp_path / "out/counts.csv")} == {"z.png"}
+
+
+def test_a_video_that_breaks_off_keeps_its_drawing_and_says_why(tmp_path):
+    clip = save_video(tmp_path / "clip.mp4", 60)
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size * 2 // 3])
+    [outcome] = run_batch([clip], two_models(), tmp_path / "out")
+    assert "cut short" in outcome.error and outcome.preview.is_file()
+    assert len(list(read_frames(outcome.drawings[0]))) == outcome.shots > 0
 
 
 @pytest.mark.parametrize("kind", ["image", "yolo", "visdrone"])

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uavdemo import InputError
-from uavdemo.data.sources import find_sources, uploaded_sources
+from uavdemo.data.sources import find_sources, skipped_files, uploaded_sources
 
 paths = st.builds(
     lambda folder, stem, suffix: Path("/flight", folder, stem + suffix),
@@ -36,3 +36,19 @@ def test_a_folder_gives_its_media_but_not_our_own_drawings(tmp_path):
         (tmp_path / name).touch()
     sources = find_sources([tmp_path, tmp_path / "a.JPG"])
     assert [(each.name, each.is_video) for each in sources] == [("a", False), ("clip", True)]
+    skipped = [file.name for file in skipped_files([tmp_path])]
+    assert skipped == ["a.boxes.jpg", "clip.SRT", "clip.counts.png"]
+
+
+def test_files_keep_their_subfolders(tmp_path):
+    for name in ("one/a.jpg", "one/x/b.jpg", "one/x/c.jpg", "two/x/b.jpg"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    sources = find_sources([tmp_path / "one", tmp_path / "two"])
+    assert [each.name for each in sources] == ["a", "one/x/b", "x/c", "two/x/b"]
+
+
+def test_a_browser_cannot_name_a_place_outside_the_results():
+    places = ["../../a.jpg", "/etc/b.jpg", "C:\\c.jpg", "day/d.jpg"]
+    sources = uploaded_sources([Path("/up/x.jpg")] * 4, places)
+    assert [each.name for each in sources] == ["C_/c", "a", "day/d", "etc/b"]

@@ -27,6 +27,7 @@ class Format(StrEnum):
     CSV = "csv"
 
 
+LISTED_SKIPS = 20
 MODEL_HELP = "A shipped model's name, a checkpoint, or an Ultralytics .pt file."
 Sources = Annotated[
     list[Path], typer.Argument(metavar="SOURCE...", help="Pictures, videos, or folders of them.")
@@ -80,7 +81,7 @@ def _run(
 
     from uavdemo.comparison.batch import BatchRun, Workload
     from uavdemo.data.pictures import picture_size
-    from uavdemo.data.sources import find_sources
+    from uavdemo.data.sources import find_sources, skipped_files
     from uavdemo.data.video import video_info
     from uavdemo.models.card import budget_warning
     from uavdemo.models.limits import check_size
@@ -95,11 +96,15 @@ def _run(
     detectors = [load(model) for model in models]
     if note := budget_warning(detectors):
         print(note, file=sys.stderr)
+    if skipped := skipped_files(paths):
+        print(_skipped(skipped), file=sys.stderr)
     batch, total = BatchRun(detectors, out, options), Workload.of(sources, options.max_rate).shots
     with _stopping_on_interrupt(batch):
         for outcome in tqdm(batch.run(sources), total=total, unit="picture", delay=1):
             if outcome.error:
                 tqdm.write(f"uavdemo: {outcome.error}", file=sys.stderr)
+    for note in filter(None, (outcome.note for outcome in batch.outcomes)):
+        print(f"Note: {note}", file=sys.stderr)
     if as_json:
         print(json.dumps([_as_json(outcome) for outcome in batch.outcomes]))
     elif any(outcome.shots for outcome in batch.outcomes):
@@ -131,21 +136,28 @@ def _as_json(outcome: "Outcome") -> dict[str, object]:
         "file": str(outcome.source.path),
         "name": outcome.source.name,
         "frames": outcome.shots,
-        "objects": outcome.objects,
+        "objects": outcome.detections,
         "agreement": outcome.agreement,
         "drawings": [str(path) for path in outcome.drawings],
+        "damaged_frames": outcome.damaged_frames,
         "error": outcome.error,
     }
+
+
+def _skipped(files: Sequence[Path]) -> str:
+    more = f" and {len(files) - LISTED_SKIPS:,} more" if len(files) > LISTED_SKIPS else ""
+    return f"Skipped: {', '.join(map(str, files[:LISTED_SKIPS]))}{more}"
 
 
 def _summary(outcomes: Sequence["Outcome"], names: Sequence[str], out: Path) -> str:
     from uavdemo.comparison.drawing import agreement_labels
 
-    counts = {name: sum(outcome.objects[name] for outcome in outcomes) for name in names}
+    counts = {name: sum(outcome.detections[name] for outcome in outcomes) for name in names}
     if len(names) == 2:
         tally = sum((outcome.agreement for outcome in outcomes), Counter())
         counts |= {label: tally[kind] for kind, label in agreement_labels(names).items()}
     width = max(map(len, counts))
     done = sum(not outcome.error for outcome in outcomes)
-    lines = [f"{label:<{width}}  {count:>8,} objects" for label, count in counts.items()]
+    unit = "detections" if any(each.source.is_video for each in outcomes) else "objects"
+    lines = [f"{label:<{width}}  {count:>8,} {unit}" for label, count in counts.items()]
     return "\n".join([*lines, f"{done} of {len(outcomes)} files done; results are in {out}"])

@@ -70,8 +70,11 @@ def evaluate(
     files = [read_entrant(*named, dataset) for named in zip(names_for(paths), paths, strict=True)]
     detectors = [(model, _load(model)) for model in models or []]
     contest = Contest(dataset, rules or [], [*(detector for _, detector in detectors), *files])
-    if out:
-        out.mkdir(parents=True, exist_ok=True)  # to fail now rather than after the models ran
+    if out:  # to fail now rather than after the models ran
+        from uavdemo.render.report import check_report_folder
+
+        check_report_folder(out)
+        out.mkdir(parents=True, exist_ok=True)
     runs = [
         run_with_progress(detector, model, dataset, TIMED_PICTURES if out else 0)
         for model, detector in detectors

@@ -98,12 +98,14 @@ def ablate(
     compiled: Compiled = False,
 ) -> None:
     """Train every row of a paper's table on the same batches, and set ours beside theirs."""
+    from uavdemo.data.result_files import check_replaceable, write_result
     from uavdemo.training.ablation_table import ablation_table
     from uavdemo.training.ablations import table_trainees
     from uavdemo.training.job import TrainingJob, run_training
 
     table = table.upper()
     rows = table_trainees(table)
+    check_replaceable([out / f"{table}.txt", out / f"{table}.tex"])
     job = TrainingJob(
         list(rows.values()),
         *(data, out, recipe, _parse(settings), steps, minutes, tile, device, resume, compiled),
@@ -111,7 +113,7 @@ def ablate(
     )
     if cards := run_training(job):
         result = ablation_table(table, dict(zip(rows, cards, strict=True)))
-        (out / f"{table}.txt").write_text(result.as_text(), "utf-8")
+        write_result(out / f"{table}.txt", result.as_text())
         result.save(out / f"{table}.tex")
         print(result.as_text(), end="")
 

@@ -1,9 +1,10 @@
 """Running one or two models over many pictures and videos."""
 
+import errno
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import groupby, takewhile
 from pathlib import Path
@@ -16,8 +17,9 @@ from uavdemo.comparison.drawing import shrunk
 from uavdemo.comparison.outputs import FrameDetections, Outputs
 from uavdemo.comparison.writers import Shot
 from uavdemo.data.pictures import MAX_PIXELS, picture_size, read_image
+from uavdemo.data.result_files import result_file
 from uavdemo.data.saving import save_picture
-from uavdemo.data.sources import COUNTS, Source
+from uavdemo.data.sources import Source
 from uavdemo.data.video import Frame, VideoWriter, read_frames, video_info
 from uavdemo.errors import InputError
 
@@ -31,6 +33,7 @@ R = TypeVar("R")
 WORKERS = 3
 MOSAIC_PIXELS = 25_000_000
 THUMBNAIL_SIDE = 640
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,18 @@ class Outcome:
 
     source: Source
     shots: int = 0
-    objects: Counter[str] = field(default_factory=Counter)  # by model
+    detections: Counter[str] = field(default_factory=Counter)  # by model
     agreement: Counter[Agreement] = field(default_factory=Counter)
     drawings: list[Path] = field(default_factory=list)
     preview: Path | None = None  # a picture's thumbnail, or a video's chart of counts
+    damaged_frames: int = 0
     error: str | None = None
+
+    @property
+    def note(self) -> str | None:
+        if not self.damaged_frames:
+            return None
+        return f"{self.source.file_name}: damaged frames left out: {self.damaged_frames:,}"
 
 
 @dataclass(frozen=True)
@@ -70,7 +80,7 @@ class Workload:
         for source in sources:
             frames, each = 1, 0 if source.is_video else _picture_pixels(source)
             if source.is_video:
-                with suppress(InputError):
+                with suppress(Exception):  # reported when its turn comes
                     info = video_info(source.path)
                     frames, each = info.frame_count(max_rate), info.pixels
                     longest = max(longest, info.seconds)
@@ -94,6 +104,7 @@ class BatchRun:
 
     def run(self, sources: Sequence[Source]) -> Generator[Outcome, None, None]:
         """Yields the file's outcome so far after each picture, each frame and each failure."""
+        self.outputs.check(sources)
         with self.outputs:
             for alone, group in groupby(self._unless_stopped(sources), _goes_alone):
                 if not alone:
@@ -108,61 +119,65 @@ class BatchRun:
         for outcome, detections in _in_order(self._picture, sources, workers):
             self.outcomes.append(outcome)
             if detections:
-                self._record(outcome, detections)
+                with _failing_alone(outcome):
+                    self._record(outcome, detections)
             yield outcome
 
     def _picture(self, source: Source) -> tuple[Outcome, FrameDetections | None]:
         outcome = Outcome(source)
-        try:
+        with _failing_alone(outcome):
             image = read_image(source.path, self._options.max_pixels)
             detections = self._look(source, image)
-        except InputError as error:
-            outcome.error = str(error)
-            return outcome, None
-        for stem, drawing in self.outputs.draw(image, detections):
-            if self._options.thumbnails and not outcome.preview:
-                small = shrunk(drawing, THUMBNAIL_SIDE)
-                outcome.preview = save_picture(small, self._options.thumbnails / source.name)
-            outcome.drawings.append(save_picture(drawing, stem))
-        return outcome, detections
+            for stem, drawing in self.outputs.draw(image, detections):
+                outcome.drawings.append(save_picture(drawing, stem))
+                if self._options.thumbnails and not outcome.preview:
+                    small = shrunk(drawing, THUMBNAIL_SIDE)
+                    outcome.preview = save_picture(small, self._options.thumbnails / source.name)
+        return outcome, None if outcome.error else detections
 
     def _video(self, source: Source) -> Iterator[Outcome]:
         outcome = Outcome(source)
         self.outcomes.append(outcome)
         timeline: list[tuple[float, ...]] = []
-        try:
+        with _failing_alone(outcome):
             for detections in self._frames(source, outcome):
                 timeline.append((detections.seconds or 0, *map(len, detections.found)))
                 self._record(outcome, detections)
                 yield outcome
-        except InputError as error:
-            outcome.error = str(error)
-            yield outcome
-        if timeline and outcome.drawings:
-            from uavdemo.comparison.timeline import save_timeline
+            if outcome.drawings:
+                from uavdemo.comparison.timeline import save_timeline
 
-            seconds, *counts = zip(*timeline, strict=True)
-            outcome.preview = self.outputs.folder / f"{source.name}{COUNTS}.png"
-            save_timeline(
-                outcome.preview, seconds, dict(zip(self.outputs.names, counts, strict=True))
-            )
+                seconds, *counts = zip(*timeline, strict=True)
+                chart = self.outputs.chart_path(source)
+                save_timeline(chart, seconds, dict(zip(self.outputs.names, counts, strict=True)))
+                outcome.preview = chart
+        if outcome.error:
+            yield outcome
 
     def _frames(self, source: Source, outcome: Outcome) -> Iterator[FrameDetections]:
         def look(frame: Frame) -> tuple[FrameDetections, list[tuple[Path, np.ndarray]]]:
             detections = self._look(source, frame.image, frame)
             return detections, list(self.outputs.draw(frame.image, detections))
 
+        def count_damage() -> None:
+            outcome.damaged_frames += 1
+
+        def results() -> Iterator[tuple[FrameDetections, list[tuple[Path, np.ndarray]]]]:
+            with _failing_alone(outcome):  # the frames before a failure still make a video
+                frames = read_frames(source.path, self._options.max_rate, count_damage)
+                yield from _in_order(look, self._unless_stopped(frames), WORKERS)
+
         rate = min(video_info(source.path).rate, self._options.max_rate or np.inf)
-        frames = self._unless_stopped(read_frames(source.path, self._options.max_rate))
         writers: dict[Path, VideoWriter] = {}
         with ExitStack() as opened:
-            for detections, drawings in _in_order(look, frames, WORKERS):
+            for detections, drawings in results():
                 for stem, drawing in drawings:
-                    if stem not in writers:
-                        outcome.drawings.append(path := stem.with_name(f"{stem.name}.mp4"))
-                        writers[stem] = opened.enter_context(closing(VideoWriter(path, rate)))
-                    writers[stem].write(drawing, detections.seconds or 0)
+                    if (path := Path(f"{stem}.mp4")) not in writers:
+                        draft = opened.enter_context(result_file(path))
+                        writers[path] = opened.enter_context(closing(VideoWriter(draft, rate)))
+                    writers[path].write(drawing, detections.seconds or 0)
                 yield detections
+        outcome.drawings += writers
 
     def _look(
         self, source: Source, image: np.ndarray, frame: Frame | None = None
@@ -170,10 +185,10 @@ class BatchRun:
         conf, size = self._options.conf, self._options.size
         try:
             found = [detector(image, conf=conf, size=size) for detector in self._detectors]
-        except (RuntimeError, MemoryError) as error:  # one file must not cost a whole batch
-            raise InputError(
-                f"{source.path.name}: a model failed on it ({error!r:.200})"
-            ) from error
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"a model failed on it ({describe(error)})") from error
         shot = Shot(source, image.shape[1], image.shape[0], frame.number if frame else None)
         return FrameDetections(shot, found, frame.seconds if frame else None)
 
@@ -181,13 +196,35 @@ class BatchRun:
         self.outputs.record(detections)
         self.pixels += detections.shot.width * detections.shot.height
         outcome.shots += 1
-        outcome.objects.update(
+        outcome.detections.update(
             dict(zip(self.outputs.names, map(len, detections.found), strict=True))
         )
         outcome.agreement.update(finding.agreement for finding in detections.findings)
 
     def _unless_stopped(self, items: Iterable[T]) -> Iterator[T]:
         return takewhile(lambda _: not self.stopped, items)
+
+
+@contextmanager
+def _failing_alone(outcome: Outcome) -> Iterator[None]:
+    """Whatever goes wrong with one file becomes its error. Only a full disk ends the batch."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            raise
+        path = outcome.source.path
+        cause = describe(error).removeprefix(f"{path}: ").removeprefix(f"{path.name}: ")
+        outcome.error = f"{outcome.source.file_name}: {cause}"
+
+
+def describe(error: Exception) -> str:
+    """Any error as one line for the user."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return " ".join(f"{type(error).__name__}: {error}".split())[:200].removesuffix(":")
 
 
 def _goes_alone(source: Source) -> bool:

@@ -6,21 +6,23 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Protocol
 
 import numpy as np
 import supervision as sv
 
 from uavdemo.comparison.agreement import Agreement, Finding, compare
 from uavdemo.comparison.drawing import agreement_labels, draw_classes, side_by_side
-from uavdemo.comparison.writers import WRITERS, Shot, Write, rows
-from uavdemo.data.sources import BOXES, SIDE_BY_SIDE
+from uavdemo.comparison.writers import WRITERS, Shot, Write, planned_files, rows
+from uavdemo.data.result_files import check_replaceable
+from uavdemo.data.sources import BOXES, COUNTS, SIDE_BY_SIDE, Source
 from uavdemo.data.spreadsheets import csv_table
 from uavdemo.models.names import file_name, unique_names
 
 FORMATS = ("image", *WRITERS)
 # The longest side of one panel. A video of two must stay within what browsers decode.
 PICTURE_PANEL, VIDEO_PANEL = 6000, 1920
+_COUNTS, _DIFFERENCES = "counts.csv", "differences.csv"
 
 
 class Model(Protocol):
@@ -45,7 +47,8 @@ class FrameDetections:
 
 
 class Outputs(ExitStack):
-    """Use in a `with` block; the tables appear when it ends without an error.
+    """Use in a `with` block; the tables appear when it ends without an error,
+    and only if a picture was recorded, so a run that read nothing leaves an earlier one intact.
 
     Each model's files go to `folder/<model>/<format>`, less any level that has one choice.
     """
@@ -55,21 +58,21 @@ class Outputs(ExitStack):
         self.folder, self.names = folder, [*map(file_name, unique_names(models))]
         self._models, self._formats = models, list(dict.fromkeys(formats))
         self._classes = list(dict.fromkeys(name for model in models for name in model.classes))
-        self._writers: list[tuple[int, Write]] = []
 
-    def __enter__(self) -> Self:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as opened:
-            for side, model in enumerate(self._models):
-                for kind in filter(WRITERS.__contains__, self._formats):
-                    folder = self._place(side, kind)
-                    folder.mkdir(parents=True, exist_ok=True)
-                    writer = opened.enter_context(WRITERS[kind](folder, model.classes))
-                    self._writers.append((side, writer))
-            if len(self._models) == 2:
-                self._open_tables(opened)
-            self.enter_context(opened.pop_all())
-        return self
+    def check(self, sources: Sequence[Source]) -> None:
+        """Refuse, before anything is written, if a file of the user's would be lost."""
+        files = [self.folder / _COUNTS, self.folder / _DIFFERENCES] if len(self.names) == 2 else []
+        for side, kind in self._text_formats():
+            classes = self._models[side].classes
+            files += planned_files(kind, self._place(side, kind), classes, sources)
+        for source in sources:
+            suffixes = (".mp4",) if source.is_video else (".jpg", ".png")
+            drawn = [Path(f"{stem}{end}") for stem in self._stems(source) for end in suffixes]
+            files += [*drawn, self.chart_path(source)] if drawn and source.is_video else drawn
+        check_replaceable(files)
+
+    def chart_path(self, video: Source) -> Path:
+        return self.folder / f"{video.name}{COUNTS}.png"
 
     def record(self, detections: FrameDetections) -> None:
         for side, write in self._writers:
@@ -82,16 +85,41 @@ class Outputs(ExitStack):
         self, image: np.ndarray, detections: FrameDetections
     ) -> Iterator[tuple[Path, np.ndarray]]:
         """Each drawing with its path, less the suffix. The last may be `image` itself, drawn on."""
-        name = detections.shot.source.name
+        return zip(
+            self._stems(detections.shot.source), self._drawings(image, detections), strict=True
+        )
+
+    def _stems(self, source: Source) -> Iterator[Path]:
+        if len(self._models) == 2:
+            yield self.folder / f"{source.name}{SIDE_BY_SIDE}"
+        if "image" in self._formats:
+            for side in range(len(self._models)):
+                yield self._place(side, "image") / f"{source.name}{BOXES}"
+
+    def _drawings(self, image: np.ndarray, detections: FrameDetections) -> Iterator[np.ndarray]:
         if len(self._models) == 2:
             panel = PICTURE_PANEL if detections.shot.frame is None else VIDEO_PANEL
-            sheet = side_by_side(image, detections.found, detections.findings, self.names, panel)
-            yield self.folder / f"{name}{SIDE_BY_SIDE}", sheet
+            yield side_by_side(image, detections.found, detections.findings, self.names, panel)
         if "image" in self._formats:
             for side, model in enumerate(self._models):
                 canvas = image if side == len(self._models) - 1 else image.copy()
-                drawing = draw_classes(canvas, detections.found[side], model.classes)
-                yield self._place(side, "image") / f"{name}{BOXES}", drawing
+                yield draw_classes(canvas, detections.found[side], model.classes)
+
+    def _text_formats(self) -> list[tuple[int, str]]:
+        sides = range(len(self._models))
+        return [(side, kind) for kind in WRITERS if kind in self._formats for side in sides]
+
+    @cached_property
+    def _writers(self) -> list[tuple[int, Write]]:
+        writers = []
+        with ExitStack() as opened:
+            for side, kind in self._text_formats():
+                writer = WRITERS[kind](self._place(side, kind), self._models[side].classes)
+                writers.append((side, opened.enter_context(writer)))
+            if len(self._models) == 2:
+                self._open_tables(opened)
+            self.enter_context(opened.pop_all())
+        return writers
 
     def _place(self, side: int, kind: str) -> Path:
         folder = self.folder / self.names[side] if len(self.names) > 1 else self.folder
@@ -102,9 +130,9 @@ class Outputs(ExitStack):
         counts = [*where, "model", "objects", "only this model", "class disputed", *self._classes]
         opinions = [f"{name} {part}" for name in self.names for part in ("class", "score")]
         differences = [*where, "difference", "x1", "y1", "x2", "y2", *opinions]
-        self._add_count = opened.enter_context(csv_table(self.folder / "counts.csv", counts))
+        self._add_count = opened.enter_context(csv_table(self.folder / _COUNTS, counts))
         self._add_difference = opened.enter_context(
-            csv_table(self.folder / "differences.csv", differences)
+            csv_table(self.folder / _DIFFERENCES, differences)
         )
 
     def _record_counts(self, detections: FrameDetections) -> None:

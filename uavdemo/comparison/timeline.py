@@ -6,6 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from uavdemo.data.result_files import result_file
 from uavdemo.render.style import model_colours
 
 
@@ -28,4 +29,5 @@ def save_timeline(
     legend = axes.legend(lines, list(counts), loc=(0, 1), ncols=len(lines), frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
-    figure.savefig(path)
+    with result_file(path) as draft:
+        figure.savefig(draft)

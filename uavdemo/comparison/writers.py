@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +12,13 @@ import numpy as np
 import supervision as sv
 
 from uavdemo.classes import VISDRONE_CLASSES
+from uavdemo.data.result_files import foreign_files, result_file, write_result
 from uavdemo.data.sources import Source
 from uavdemo.data.spreadsheets import csv_table
 from uavdemo.errors import InputError
-from uavdemo.files import replacing
 
-# A row that we wrote, or none. Labels differ: YOLO's have no score, VisDrone's no "-1,-1".
-_OUR_ROW = re.compile(rb"(\d+( \d\.\d{7}){5}|[\d.,]+,-1,-1)?\s*")
+_FRAMES, _CLASS_LIST = ".frames", "classes.txt"
+_LABEL_ROW = re.compile(rb"^(\xef\xbb\xbf)?\s*(-?[\d.]+[ \t,;]+){4}", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Shot:
         return (
             self.source.name
             if self.frame is None
-            else f"{self.source.name}.frames/{self.frame:07d}"
+            else f"{self.source.name}{_FRAMES}/{self.frame:07d}"
         )
 
 
@@ -70,7 +70,7 @@ def _csv(folder: Path, classes: Sequence[str]) -> Iterator[Write]:
             add([shot.source.file_name, shot.frame, name, score, *box])
 
     header = ["file", "frame", "class", "score", "x1", "y1", "x2", "y2"]
-    with csv_table(folder / "predictions.csv", header) as add:
+    with csv_table(folder / _TABLES["csv"], header) as add:
         yield write
 
 
@@ -89,7 +89,7 @@ def _coco(folder: Path, classes: Sequence[str]) -> Iterator[Write]:
             file.write(separator + json.dumps(picture | entry))
             separator = ",\n"
 
-    with replacing(folder / "predictions.json") as draft, draft.open("w") as file:
+    with result_file(folder / _TABLES["coco"]) as draft, draft.open("w") as file:
         file.write("[")
         yield write
         file.write("\n]\n")
@@ -114,33 +114,54 @@ def _visdrone(folder: Path, classes: Sequence[str]) -> Iterator[Write]:
         return f"{x1:.5f},{y1:.5f},{x2 - x1:.5f},{y2 - y1:.5f},{score:.7f},{index + 1},-1,-1\n"
 
     # The official toolkit takes every text file in the folder for a picture's results.
-    if tuple(classes) != VISDRONE_CLASSES or (folder / "classes.txt").exists():
+    if tuple(classes) != VISDRONE_CLASSES:
         _write_classes(folder, classes)
     yield _file_per_shot(folder, line)
 
 
 def _file_per_shot(folder: Path, line: Callable[[Shot, Row], str]) -> Write:
     def write(shot: Shot, found: sv.Detections) -> None:
-        path = folder / f"{shot.name}.txt"
-        if path.exists() and not all(map(_OUR_ROW.fullmatch, path.read_bytes().splitlines())):
-            raise InputError(f"{path}: holds labels or other text; choose another output folder")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("".join(line(shot, row) for row in rows(found)))
+        write_result(folder / f"{shot.name}.txt", "".join(line(shot, row) for row in rows(found)))
 
     return write
 
 
 def _write_classes(folder: Path, classes: Sequence[str]) -> None:
-    path = folder / "classes.txt"
-    if not path.exists():
-        path.write_text("".join(f"{name}\n" for name in classes), "utf-8")
-    elif path.read_text("utf-8-sig", errors="replace").splitlines() != list(classes):
-        raise InputError(f"{path}: lists other classes; choose another output folder")
+    if not (folder / _CLASS_LIST).exists():
+        write_result(folder / _CLASS_LIST, "".join(f"{name}\n" for name in classes))
 
 
+def planned_files(
+    kind: str, folder: Path, classes: Sequence[str], sources: Iterable[Source]
+) -> list[Path]:
+    """The files that a format may replace. Refuses a folder where they would mix with labels."""
+    if kind in _TABLES:
+        return [folder / _TABLES[kind]]
+    listed = folder / _CLASS_LIST
+    if listed.exists() and listed.read_text("utf-8-sig", "replace").splitlines() != list(classes):
+        raise InputError(f"{listed}: lists other classes; choose another output folder")
+    files: list[Path] = []
+    for source in sources:
+        if source.is_video:
+            files += (folder / f"{source.name}{_FRAMES}").glob("*.txt")
+        else:
+            files.append(folder / f"{source.name}.txt")
+    neighbours = (path for each in {file.parent for file in files} for path in each.glob("*.txt"))
+    for path in filter(_holds_labels, foreign_files(neighbours)):
+        raise InputError(f"{path}: holds labels or other boxes; choose another output folder")
+    return files
+
+
+def _holds_labels(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_LABEL_ROW.search(file.read(200)))
+
+
+_TABLES = {"coco": "predictions.json", "csv": "predictions.csv"}
+# A file for each picture comes first: if it fails, no table has that picture's rows yet.
 WRITERS: dict[str, Callable[[Path, Sequence[str]], AbstractContextManager[Write]]] = {
-    "coco": _coco,
     "visdrone": _visdrone,
     "yolo": _yolo,
+    "coco": _coco,
     "csv": _csv,
 }

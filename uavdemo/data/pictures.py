@@ -4,7 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import imagecodecs
 import numpy as np
@@ -52,18 +52,22 @@ def picture_size(path: str | Path) -> tuple[int, int]:
 
 def list_pictures(folder: str | Path, recursive: bool = False) -> list[Path]:
     """The pictures in a folder by their suffix, sorted, without hidden files."""
-    return list_files(Path(folder), PICTURE_SUFFIXES, recursive)
+    files = list_files(Path(folder), recursive)
+    return [path for path in files if path.suffix.lower() in PICTURE_SUFFIXES]
 
 
-def list_files(folder: Path, suffixes: frozenset[str], recursive: bool) -> list[Path]:
-    """The visible files with one of these suffixes, in any case, sorted."""
+def list_files(folder: Path, recursive: bool) -> list[Path]:
+    """The visible files, sorted."""
     return sorted(
         path
         for path in folder.glob("**/*" if recursive else "*")
-        if path.suffix.lower() in suffixes
-        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-        and path.is_file()
+        if not is_hidden(path.relative_to(folder)) and path.is_file()
     )
+
+
+def is_hidden(place: PurePath) -> bool:
+    """Whether a path within a folder is the litter of an operating system or of a program."""
+    return any(part.startswith((".", "__MACOSX")) for part in place.parts)
 
 
 @contextmanager

@@ -5,6 +5,8 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 
+from uavdemo.data.result_files import write_result
+
 JPEG_MAX_SIDE = 65_500
 
 
@@ -15,7 +17,4 @@ def save_picture(image: np.ndarray, stem: Path) -> Path:
         suffix, content = ".png", imagecodecs.png_encode(image, level=1)
     else:  # colour at full resolution, or a box one pixel wide turns grey
         suffix, content = ".jpg", imagecodecs.jpeg8_encode(image, level=92, subsampling="444")
-    path = stem.with_name(stem.name + suffix)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
-    return path
+    return write_result(stem.with_name(stem.name + suffix), content)

@@ -1,11 +1,12 @@
 """The pictures and videos of one job, each under a name of its own."""
 
 import os
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from uavdemo.data.pictures import PICTURE_SUFFIXES, list_files
 from uavdemo.data.video import VIDEO_SUFFIXES
@@ -33,36 +34,73 @@ class Source:
 
 
 def find_sources(paths: Iterable[Path]) -> list[Source]:
-    """The files, and all pictures and videos under the folders. Namesakes keep their folders."""
-    files = list(dict.fromkeys(file.absolute() for path in paths for file in _files(path)))
+    """The files, and all pictures and videos under the folders, each named with its subfolder."""
+    names: dict[Path, str] = {}
+    for path in paths:
+        for file, place in _files(path):
+            names.setdefault(file.absolute(), _without_suffix(place))
     namesakes = defaultdict(list)
-    for file in files:
-        namesakes[file.stem.casefold()].append(file)
-    names = {file: name for group in namesakes.values() for file, name in _tell_apart(group)}
-    return _numbered((file, names[file]) for file in files)
+    for file, name in names.items():
+        namesakes[name.casefold()].append(file)
+    for group in namesakes.values():
+        if len(group) > 1:
+            base = Path(os.path.commonpath([_base(file, names[file]) for file in group]))
+            names.update(_tell_apart(group, base))
+    return _numbered(names.items())
 
 
-def uploaded_sources(files: Iterable[Path]) -> list[Source]:
-    """Files whose folders mean nothing to the user. Namesakes are numbered."""
-    return _numbered((file, file.stem) for file in sorted(files, key=lambda file: file.name))
+def skipped_files(paths: Iterable[Path]) -> list[Path]:
+    """What else lies under the folders."""
+    found = (file for path in paths if path.is_dir() for file in list_files(path, recursive=True))
+    return [file for file in dict.fromkeys(found) if not is_source(file)]
 
 
-def _files(path: Path) -> list[Path]:
+def uploaded_sources(files: Iterable[Path], places: Sequence[str] = ()) -> list[Source]:
+    """Files whose own folders mean nothing. `places` says where each lay in the user's folder.
+
+    Namesakes are numbered.
+    """
+    files = list(files)
+    named = sorted(zip(map(safe_place, places or [f.name for f in files]), files, strict=True))
+    return _numbered((file, _without_suffix(place)) for place, file in named)
+
+
+def safe_place(written: str) -> PurePosixPath:
+    """A path that a browser sent, as one that stays within any folder that it is joined to."""
+    parts = (re.sub(r"[:\0]", "_", part) for part in re.split(r"[/\\]", written))
+    return PurePosixPath(*[part for part in parts if part.strip(". ")] or ["file"])
+
+
+def is_source(place: PurePath) -> bool:
+    """Whether a file found in a folder is a picture or a video, and none of our own drawings."""
+    return place.suffix.lower() in MEDIA_SUFFIXES and not is_drawing(place)
+
+
+def is_drawing(place: PurePath) -> bool:
+    return place.stem.endswith((BOXES, SIDE_BY_SIDE, COUNTS))
+
+
+def _files(path: Path) -> list[tuple[Path, PurePath]]:
     if not path.is_dir():
-        return [path]
-    files = list_files(path, MEDIA_SUFFIXES, recursive=True)
-    files = [file for file in files if not file.stem.endswith((BOXES, SIDE_BY_SIDE, COUNTS))]
-    if not files:
+        return [(path, PurePath(path.name))]
+    if not (files := list(filter(is_source, list_files(path, recursive=True)))):
         raise InputError(f"{path}: the folder holds no pictures or videos")
-    return files
+    return [(file, file.relative_to(path)) for file in files]
 
 
-def _tell_apart(namesakes: list[Path]) -> list[tuple[Path, str]]:
-    real = [Path(os.path.normpath(file)) for file in namesakes]
-    common = os.path.commonpath([file.parent for file in real])
-    below = [PurePosixPath(file.relative_to(common).as_posix()) for file in real]
+def _without_suffix(place: PurePath) -> str:
+    return (place.parent / place.stem).as_posix()
+
+
+def _base(file: Path, name: str) -> Path:
+    """The folder from which the file has this name."""
+    return Path(os.path.normpath(file)).parents[name.count("/")]
+
+
+def _tell_apart(namesakes: list[Path], base: Path) -> list[tuple[Path, str]]:
+    below = [Path(os.path.normpath(file)).relative_to(base) for file in namesakes]
     folders_differ = len({file.parent for file in below}) == len(below)
-    names = [str(file.parent / file.stem if folders_differ else file) for file in below]
+    names = [_without_suffix(file) if folders_differ else file.as_posix() for file in below]
     return list(zip(namesakes, names, strict=True))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from uavdemo.files import replacing
+from uavdemo.data.result_files import result_file
 
 
 @contextmanager
@@ -19,7 +19,7 @@ def csv_table(path: Path, header: Sequence[str]) -> Iterator[Callable[[Iterable[
         )
 
     with (
-        replacing(path) as draft,
+        result_file(path) as draft,
         draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
     ):
         writer = csv.writer(file)

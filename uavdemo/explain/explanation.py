@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uavdemo.boxes import resize
+from uavdemo.data.result_files import check_replaceable, result_file, write_result
 from uavdemo.explain.answers import answer
 from uavdemo.explain.deletion import REMOVED, Deletion
 from uavdemo.explain.diagnosis import Outcome
@@ -25,7 +26,6 @@ from uavdemo.explain.options import (
     Question,
 )
 from uavdemo.explain.sampling import sampling_points
-from uavdemo.files import replacing
 from uavdemo.inference.base import Detector
 from uavdemo.inference.tiling import Region
 from uavdemo.models.card import budget_warning
@@ -153,18 +153,17 @@ def save(explanations: Sequence[Explanation], folder: Path, name: str, look: Loo
     )
     summary = {"format": 1, "models": [each.summary() for each in explanations]}
 
-    folder.mkdir(parents=True, exist_ok=True)
     together = f"{stem}-{'-'.join(models)}"[:200]
     contents = dict(zip(FIGURE_FORMATS, figures, strict=True), json=json.dumps(summary).encode())
     files = [folder / f"{together}.{suffix}" for suffix in contents]
+    arrays = [folder / f"{stem}-{model}.npy" for model in models]
+    check_replaceable(files + arrays)
     for path, content in zip(files, contents.values(), strict=True):
-        with replacing(path) as draft:
-            draft.write_bytes(content)
-    for model, each in zip(models, explanations, strict=True):
-        files.append(folder / f"{stem}-{model}.npy")
-        with replacing(files[-1]) as draft:
+        write_result(path, content)
+    for path, each in zip(arrays, explanations, strict=True):
+        with result_file(path) as draft:
             np.save(draft, each.answer.heat.array())
-    return files
+    return files + arrays
 
 
 def _panels(explanations: Sequence[Explanation], models: Sequence[str]) -> list[Panel]:

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torchvision.ops import box_convert
 
 from uavdemo.boxes import SIDE_MULTIPLE, SMALLEST_INPUT, Letterbox
+from uavdemo.data.result_files import check_replaceable, result_file
 from uavdemo.errors import InputError
-from uavdemo.files import replacing
 from uavdemo.inference.graph import trace
 from uavdemo.models.card import LARGEST_INPUT
 from uavdemo.models.checkpoint import load_checkpoint
@@ -47,9 +47,9 @@ def export_model(
         raise InputError(
             f"Sides must be multiples of {SIDE_MULTIPLE}, {SMALLEST_INPUT} to {LARGEST_INPUT}"
         )
-    folder.mkdir(parents=True, exist_ok=True)
     suffix, write = _WRITERS[kind]
     path = folder / f"{Path(model).stem}{suffix}"
+    check_replaceable([path, path.with_suffix(".bin")] if kind == "openvino" else [path])
     facts = {"names": repr(dict(enumerate(card.classes))), "confidence": str(card.confidence)}
     write(Decoded(network, *shape), torch.zeros(1, 3, *shape), facts, path)
     return path
@@ -58,7 +58,7 @@ def export_model(
 def _write_onnx(module: Decoded, example: Tensor, facts: dict[str, str], path: Path) -> None:
     import onnx
 
-    with replacing(path) as draft, warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with result_file(path) as draft, warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
             module,
             (example,),
@@ -81,7 +81,7 @@ def _write_openvino(module: Decoded, example: Tensor, facts: dict[str, str], pat
     graph.output().set_names({"output0"})
     for key, value in facts.items():
         graph.set_rt_info(value, ["model_info", key])
-    with replacing(path) as xml, replacing(path.with_suffix(".bin")) as weights:
+    with result_file(path) as xml, result_file(path.with_suffix(".bin")) as weights:
         openvino.serialize(graph, xml, weights)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from uavdemo import __version__
-from uavdemo.files import replacing
+from uavdemo.data.result_files import check_replaceable, write_result
 from uavdemo.metrics.differences import Disagreement, disagreements
 from uavdemo.render import findings
 from uavdemo.render.showing import Showing
-from uavdemo.render.views import CHART_FORMATS, TABLE_FORMATS, View, views_of
+from uavdemo.render.views import CHART_FORMATS, TABLE_FORMATS, VIEWS, View, views_of
 
 MOST_PICTURES = 25
 
@@ -64,15 +64,19 @@ def report_html(showing: Showing, charts: dict[str, bytes] | None = None) -> str
     )
 
 
+def check_report_folder(folder: Path) -> None:
+    """Refuse a folder in which a report would replace a file of the user's."""
+    kinds = {"charts": CHART_FORMATS, "tables": TABLE_FORMATS}
+    parts = (f"{name}/{view.key}.{end}" for name in kinds for view in VIEWS for end in kinds[name])
+    check_replaceable(folder / name for name in ("report.html", *parts))
+
+
 def write_report(showing: Showing, folder: Path) -> Path:
     """Write report.html, and every chart and table in every format."""
     charts = {}
-    for name in ("charts", "tables"):
-        (folder / name).mkdir(parents=True, exist_ok=True)
+    check_report_folder(folder)
     for key, view in views_of(showing).items():
         view.save(showing, folder / "charts", CHART_FORMATS)
         view.save(showing, folder / "tables", TABLE_FORMATS)
         charts[key] = (folder / "charts" / f"{key}.svg").read_bytes()
-    with replacing(folder / "report.html") as draft:
-        draft.write_text(report_html(showing, charts), "utf-8", errors="replace")
-    return folder / "report.html"
+    return write_result(folder / "report.html", report_html(showing, charts))

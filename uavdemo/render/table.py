@@ -97,10 +97,11 @@ class Table:
 
     def save(self, path: Path) -> None:
         """As CSV or as LaTeX, by the suffix."""
+        from uavdemo.data.result_files import write_result
         from uavdemo.data.spreadsheets import csv_table
 
         if path.suffix == ".tex":
-            path.write_text(self.as_latex(), "utf-8")
+            write_result(path, self.as_latex())
             return
         with csv_table(path, self.columns) as add:
             for row in self.rows:

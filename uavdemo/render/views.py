@@ -7,6 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from uavdemo.data.result_files import write_result
 from uavdemo.render.charts import accuracy, canvas, cost, curves, labels, mistakes, papers
 from uavdemo.render.showing import Showing
 from uavdemo.render.table import Table
@@ -43,7 +44,7 @@ class View:
         paths = {format: folder / f"{self.key}.{format}" for format in formats}
         if drawn := [format for format in formats if format in CHART_FORMATS]:
             for format, content in zip(drawn, self.chart(showing, drawn), strict=True):
-                paths[format].write_bytes(content)
+                write_result(paths[format], content)
         for format in set(formats) - set(drawn):
             self.table(showing).save(paths[format])
         return list(paths.values())
@@ -64,7 +65,7 @@ def _by_class(key: str, title: str, metric: int, caption: str) -> View:
     return View(key, title, caption + noise, draw, table)
 
 
-_VIEWS = (
+VIEWS = (
     _by_class(
         "ap50",
         "AP50 by class",
@@ -146,4 +147,4 @@ _VIEWS = (
 
 
 def views_of(showing: Showing) -> dict[str, View]:
-    return {view.key: view for view in _VIEWS if view.applies(showing)}
+    return {view.key: view for view in VIEWS if view.applies(showing)}

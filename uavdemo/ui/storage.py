@@ -47,7 +47,7 @@ def zipped(folder: Path) -> Path:
     """The folder as one download, beside it. Only text is compressed: the rest already is."""
     path = folder.with_name(f"uavdemo-{folder.name}.zip")
     with zipfile.ZipFile(path, "w", compresslevel=1) as archive:
-        for file in sorted(folder.rglob("*")):
+        for file in sorted(folder.rglob("[!.]*")):
             is_text = file.suffix in (".txt", ".csv", ".json")
             method = zipfile.ZIP_DEFLATED if is_text else zipfile.ZIP_STORED
             archive.write(file, file.relative_to(folder), method)

@@ -32,6 +32,8 @@ def test_a_folder_gives_a_gallery_counts_a_video_and_one_download(
     page.locator("#intake input[webkitdirectory]").set_input_files(tmp_path / "card")
     expect(page.get_by_text("Compared 3 of 4 files")).to_be_visible()
     expect(page.locator(".batch .note")).to_contain_text(".jpg: not a picture")
+    expect(page.locator(".batch .skipped")).to_contain_text("clip.SRT")
+    expect(page.get_by_role("heading", name="Detections")).to_be_visible()
     expect(page.locator(".batch tfoot td")).to_have_text(["all", "7", "8", "7", "0", "1", "0"])
 
     page.locator("video").evaluate("video => video.play()")
@@ -40,9 +42,9 @@ def test_a_folder_gives_a_gallery_counts_a_video_and_one_download(
     with page.expect_download() as download:
         page.get_by_text("Download all results").click()
     with zipfile.ZipFile(download.value.path()) as results:
-        drawn = {"a.compare.jpg", "a-2.compare.jpg", "clip.compare.mp4", "clip.counts.png"}
+        drawn = {"a.compare.jpg", "day2/a.compare.jpg", "clip.compare.mp4", "clip.counts.png"}
         assert drawn < set(results.namelist())
-    page.get_by_role("button", name="a-2.png").click()
+    page.get_by_role("button", name="day2/a.png").click()
     expect(page.locator(".viewer")).to_have_attribute("data-painted", "a.png")
 
 
@@ -56,6 +58,7 @@ def test_a_dropped_folder_is_a_batch(visit, serve_compare, save, tmp_path):
     for step in ("dragEnter", "dragOver", "drop"):
         devtools.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 400, "data": folder})
     expect(page.get_by_text("Compared 2 of 2 files")).to_be_visible()
+    expect(page.locator(".batch tbody td:first-child")).to_have_text(["a.png", "day2/b.png"])
 
 
 def test_a_batch_shows_progress_and_stops_with_what_is_done(

@@ -18,6 +18,10 @@ def invalid(path: Path, error: ValidationError) -> InputError:
     return InputError(f"{path}{place}: {fault['msg']}")
 
 
+def not_labels(path: Path | None) -> InputError:
+    return InputError(f"{path}: its boxes have confidences, so they are predictions, not labels")
+
+
 def check_stated_size(labels: Path, picture: Path, width: float, height: float) -> None:
     """Refuse boxes that were drawn on the picture at another size or turned another way."""
     if not width or not height:

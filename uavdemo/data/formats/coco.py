@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from uavdemo.data.dataset import CocoIds, Dataset, make_detections
-from uavdemo.data.formats.checks import check_stated_size, invalid
+from uavdemo.data.formats.checks import check_stated_size, invalid, not_labels
 from uavdemo.data.formats.endings import Endings
 from uavdemo.data.formats.rows import MAX_VALUE, read_text
 from uavdemo.data.formats.tree import Splits, Tree, grouped, split_named_in
@@ -46,6 +46,7 @@ class _Annotation(TypedDict):
     category_id: Id
     bbox: Box
     iscrowd: NotRequired[bool | None]
+    score: NotRequired[float | None]
 
 
 class _Document(TypedDict):
@@ -98,6 +99,9 @@ def _find_picture(tree: Tree, endings: Endings, document: Path, name: str) -> Pa
 def read(path: Path, find_picture: Callable[[str], Path | None]) -> Dataset:
     """`find_picture` takes a file_name; it returns None for a picture that is not wanted."""
     document = parse_json(path, read_text(path), _Document)
+    scores = {box.get("score") for box in document["annotations"]}
+    if None not in scores and scores - {0, 1}:
+        raise not_labels(path)
     names = class_names(path, document["categories"])
     _refuse_repeats(path, "image id", [entry["id"] for entry in document["images"]])
     pictures = {}

@@ -10,6 +10,7 @@ import supervision as sv
 
 from uavdemo.classes import VISDRONE_CLASSES
 from uavdemo.data.dataset import Dataset, make_detections
+from uavdemo.data.formats.checks import not_labels
 from uavdemo.data.formats.rows import Row, read_rows
 from uavdemo.data.formats.tree import Labelled, Splits, Tree
 from uavdemo.errors import InputError
@@ -41,6 +42,8 @@ def read(members: Labelled) -> Dataset:
     annotations, ignored, crowds = {}, {}, {}
     for picture, label in members.pairs.items():
         table = _read_table(label, len(classes)) if label else np.empty((0, 6))
+        if (table[:, 4] % 1).any():  # a label's "score" only says whether it counts
+            raise not_labels(label)
         objects = table[_has_class(table, len(classes))]
         counts = objects[:, 4] != 0
         annotations[picture] = _as_labels(objects[counts])

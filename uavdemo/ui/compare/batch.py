@@ -1,9 +1,11 @@
 """The handlers for many pictures or a video."""
 
+import json
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 import gradio as gr
@@ -14,13 +16,14 @@ from uavdemo.ui.compare.visit import Visit
 from uavdemo.ui.handlers import MAX_GPU_SECONDS, ZERO_GPU, on_gpu
 from uavdemo.ui.models import get_detector
 from uavdemo.ui.settings import ELSEWHERE, Limits, Settings
-from uavdemo.ui.storage import scratch_folder, zipped
+from uavdemo.ui.storage import scratch_folder, without_storage_folders, zipped
 
 if TYPE_CHECKING:
     from uavdemo.comparison.batch import Options, Outcome, Workload
     from uavdemo.data.sources import Source
 
 REFRESH_SECONDS = 0.5
+_PLACES = "uavdemo-places.json"
 _STOP = "stop"  # a file, because on ZeroGPU the job runs in another process
 
 
@@ -44,13 +47,42 @@ class BatchResult:
     stopped: bool
 
 
-def begin(visit: Visit, files: Sequence[Path] | None = None) -> str:
+def begin_folder(visit: Visit, uploads: Sequence[Path]) -> str:
+    """As `begin`. A memory card also holds logs, which are listed, and hidden files."""
+    from uavdemo.data.pictures import is_hidden
+    from uavdemo.data.sources import is_source
+
+    files = [file for file in uploads if file.name != _PLACES]
+    places = _places(uploads) or [file.name for file in files]
+    found = zip(map(PurePosixPath, places), files, strict=True)
+    visible = [(place, file) for place, file in found if not is_hidden(place)]
+    if not (media := [(str(place), file) for place, file in visible if is_source(place)]):
+        raise InputError("the folder holds no pictures or videos")
+    skipped = sorted(str(place) for place, _ in visible if not is_source(place))
+    return begin(visit, [file for _, file in media], [place for place, _ in media], skipped)
+
+
+def _places(uploads: Sequence[Path]) -> list[str] | None:
+    """Gradio forgets each file's subfolder, so intake.js sends a list of them as the last file."""
+    with suppress(ValueError, TypeError):
+        if uploads and uploads[-1].name == _PLACES:
+            places = list(map(str, json.loads(uploads[-1].read_bytes())))
+            return places if len(places) == sum(file.name != _PLACES for file in uploads) else None
+    return None
+
+
+def begin(
+    visit: Visit,
+    files: Sequence[Path] | None = None,
+    places: Sequence[str] = (),
+    skipped: Sequence[str] = (),
+) -> str:
     """Make room for a run on these files, or the last ones, and return its folder's name."""
     from uavdemo.data.sources import uploaded_sources
 
     stop(visit)
     if files is not None:
-        visit.batch = uploaded_sources(files)
+        visit.batch, visit.skipped = uploaded_sources(files, places), list(skipped)
     visit.batch_folder = scratch_folder()
     return visit.batch_folder.name
 
@@ -70,11 +102,12 @@ def run(
     max_rate: float | None,
 ) -> Iterator[tuple[str, Any, Any]]:
     """Yields the report, and updates for the Stop and Run again buttons."""
-    from uavdemo.comparison.batch import Options, Workload
+    from uavdemo.comparison.batch import Options, Workload, describe
 
     running = gr.update(visible=True), gr.update(visible=False)
     ended = running[::-1]
     folder, sources, max_rate = visit.batch_folder, visit.batch, max_rate or None
+    skipped = visit.skipped
     assert folder
     yield render("batch.html", title="Starting…", progress=(0, 1)), *running
     options = Options(formats, confidence, None, max_rate, settings.limits.pixels, folder / "small")
@@ -83,13 +116,14 @@ def run(
         for step in _run(Order(sources, (left, right), options, workload, folder, settings)):
             if isinstance(step, BatchResult):
                 visit.gallery = [outcome.source.path for outcome in step.outcomes]
-                yield _report(step, len(sources), confidence, folder), *ended
+                yield _report(step, len(sources), skipped, confidence, folder), *ended
             else:
                 yield step, gr.skip(), gr.skip()
     except InputError as error:
         yield render("batch.html", title="This batch cannot run", notes=[error]), *ended
-    except Exception:  # Gradio shows it; the page must not look as if the batch went on
-        yield render("batch.html", title="The batch failed"), *ended
+    except Exception as error:
+        cause = without_storage_folders(describe(error))
+        yield render("batch.html", title="The batch failed", notes=[cause]), *ended
         raise
 
 
@@ -142,7 +176,9 @@ def _run(order: Order) -> Iterator[str | BatchResult]:
     yield BatchResult(batch.outputs.names, batch.outcomes, notes, batch.stopped)
 
 
-def _report(result: BatchResult, files: int, confidence: float, folder: Path) -> str:
+def _report(
+    result: BatchResult, files: int, skipped: list[str], confidence: float, folder: Path
+) -> str:
     from uavdemo.comparison.drawing import agreement_labels
 
     labels = agreement_labels(result.names)
@@ -150,18 +186,20 @@ def _report(result: BatchResult, files: int, confidence: float, folder: Path) ->
         (
             outcome.source.file_name,
             [
-                *map(outcome.objects.__getitem__, result.names),
+                *map(outcome.detections.__getitem__, result.names),
                 *map(outcome.agreement.__getitem__, labels),
             ],
         )
         for outcome in result.outcomes
         if outcome.shots
     ]
+    faults = filter(None, (text for each in result.outcomes for text in (each.error, each.note)))
     ending = "Stopped after" if result.stopped else "Compared"
     return render(
         "batch.html",
         title=f"{ending} {len(rows)} of {files} files, at confidence {confidence:g}",
-        notes=[*result.notes, *(each.error for each in result.outcomes if each.error)],
+        notes=[*result.notes, *map(without_storage_folders, faults)],
+        skipped=skipped,
         outcomes=result.outcomes if rows else [],
         columns=[*result.names, *labels.values()],
         rows=rows,

@@ -32,7 +32,7 @@ def open_files(
     if len(media) > 1 or any(file.suffix.lower() in VIDEO_SUFFIXES for file in media):
         if labels:
             gr.Info("A batch leaves label files out. The Benchmark tab scores labelled pictures.")
-        return gr.skip(), batch.begin(visit, media)
+        return gr.skip(), batch.begin(visit, media, skipped=[file.name for file in labels])
     classes = None
     if len(labels) == 2:
         classes = listed_classes(labels)
@@ -51,13 +51,8 @@ def open_files(
 
 @plain_errors()
 def open_folder(visit: Visit, uploads: Sequence[str]) -> str:
-    """A new batch's name. A memory card also holds logs and hidden files, which are left out."""
-    from uavdemo.data.sources import MEDIA_SUFFIXES
-
-    files = [file for file in map(Path, uploads) if not file.name.startswith(".")]
-    if not (media := [file for file in files if file.suffix.lower() in MEDIA_SUFFIXES]):
-        raise InputError("the folder holds no pictures or videos")
-    return batch.begin(visit, media)
+    """A new batch's name."""
+    return batch.begin_folder(visit, [Path(upload) for upload in uploads])
 
 
 def open_handoff(

@@ -67,5 +67,6 @@ class Visit:
     explained: Handoff | None = None
     own_models: list[str] = field(default_factory=list)
     batch: list["Source"] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
     batch_folder: Path | None = None
     gallery: list[Path] = field(default_factory=list)

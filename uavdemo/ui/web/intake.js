@@ -3,15 +3,30 @@
 
 const inputs = () => document.querySelectorAll("#intake input[type=file]"); // for files, for a folder
 
-function give(input, files) {
+function setFiles(input, files) {
   const transfer = new DataTransfer();
   for (const file of files) transfer.items.add(file);
   input.files = transfer.files;
+}
+
+function give(input, files) {
+  setFiles(input, files);
   input.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
+// Gradio forgets each file's subfolder, so a list of them goes along as the last file.
+function addPlaces(input) {
+  const paths = [...input.files].map((file) => (file.place ?? (file.webkitRelativePath || file.name)).split("/"));
+  const oneFolder = paths.every((parts) => parts.length > 1 && parts[0] === paths[0][0]);
+  const places = paths.map((parts) => parts.slice(oneFolder ? 1 : 0).join("/"));
+  setFiles(input, [...input.files, new File([JSON.stringify(places)], "uavdemo-places.json")]);
+}
+
 async function* filesUnder(entry) {
-  if (entry.isFile) return yield await new Promise((resolve, reject) => entry.file(resolve, reject));
+  if (entry.isFile) {
+    const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+    return yield Object.assign(file, { place: entry.fullPath.slice(1) });
+  }
   const reader = entry.createReader();
   for (let batch; (batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length; ) {
     for (const child of batch) yield* filesUnder(child);
@@ -34,6 +49,7 @@ window.addEventListener("paste", (event) => take(event, event.clipboardData));
 const uploading = (state) => element.closest("#intake").classList.toggle("uploading", state);
 window.addEventListener("change", ({ target }) => {
   if (!target.matches("#intake input") || !target.files.length) return;
+  if (target === inputs()[1]) addPlaces(target);
   uploading(![...target.files].some((file) => file.size > (gradio_config.max_file_size ?? Infinity)));
 }, true);
 new PerformanceObserver((list) => list.getEntries().some(({ name }) => /\/upload\b/.test(name)) && uploading(false))
