@@ -1,6 +1,5 @@
 """A folder that is a whole Hugging Face Space, and its upload."""
 
-import re
 import shutil
 from importlib import metadata
 from pathlib import Path
@@ -9,23 +8,15 @@ import yaml
 from packaging.requirements import Requirement
 
 import uavdemo
+from uavdemo.bundled import PACKAGE, bundled
 from uavdemo.errors import InputError
 from uavdemo.models.card import CHECKPOINTS
 
-PACKAGE = Path(uavdemo.__file__).parent
 PYTHON = "3.12.12"  # ZeroGPU offers this one, and no torch newer than these
 PINNED = {"torch": "2.11.0", "torchvision": "0.26.0"}
 ZERO_GPU_BRINGS = {"pydantic", "psutil", "requests", "typer"}  # Gradio's and `spaces`' pins rule
 OURS = {"README.md", "LICENSE", "app.py", "requirements.txt", "uavdemo", "checkpoints"}
-_JUNK = shutil.ignore_patterns("__pycache__", ".*", "checkpoints")
-_APP = """import sys
-
-from uavdemo.cli import main
-
-if __name__ == "__main__":
-    sys.argv.insert(1, "app")
-    main()
-"""
+_JUNK = shutil.ignore_patterns("__pycache__", ".*", "_bundled")
 _ABOUT = """
 # uavdemo
 
@@ -55,11 +46,11 @@ def write_space(folder: Path) -> None:
         "short_description": "See how and why one drone-picture detector beats another",
     }
     header = yaml.safe_dump(front_matter, sort_keys=False, allow_unicode=True)
-    requirements, licence = _project_files()
+    requirements = map(Requirement, _text("requirements.txt").splitlines())
     texts = {
         "README.md": f"---\n{header}---\n{_ABOUT}",
-        "LICENSE": licence,
-        "app.py": _APP,
+        "LICENSE": _text("LICENSE"),
+        "app.py": _text("app.py"),
         "requirements.txt": "".join(f"{_pinned(each)}\n" for each in requirements),
     }
     for name, text in texts.items():
@@ -90,7 +81,8 @@ def _check_is_ours(folder: Path) -> None:
     if not any(folder.glob("[!.]*")):
         return
     app = folder / "app.py"
-    if not (app.is_file() and app.read_text("utf-8") == _APP) or folder.resolve() == PACKAGE.parent:
+    ours = app.is_file() and _code(app) == _code(bundled("app.py"))
+    if not ours or (folder / "pyproject.toml").exists() or folder.resolve() == PACKAGE.parent:
         raise InputError(f"{folder}: holds other files; choose a new folder for the Space")
     if own := {*folder.glob("checkpoints/*")} - {
         folder / "checkpoints" / each.name for each in CHECKPOINTS.iterdir()
@@ -98,16 +90,13 @@ def _check_is_ours(folder: Path) -> None:
         raise InputError(f"{min(own)}: would be lost; choose a new folder for the Space")
 
 
-def _project_files() -> tuple[list[Requirement], str]:
-    """The dependencies and the licence: from the checkout, or else from the installed package."""
-    root = PACKAGE.parent
-    if (root / "requirements.txt").is_file() and (root / "LICENSE").is_file():
-        lines = (root / "requirements.txt").read_text("utf-8").splitlines()
-        licence = (root / "LICENSE").read_text("utf-8")
-    else:
-        lines = [line for line in metadata.requires("uavdemo") or [] if "extra ==" not in line]
-        licence = metadata.distribution("uavdemo").read_text("licenses/LICENSE") or ""
-    return [Requirement(line) for line in lines if re.match(r"\w", line)], licence
+def _code(app: Path) -> bytes:
+    """Without the docstring, which the Spaces of the first release lack."""
+    return app.read_bytes().split(b'"""')[-1].strip()
+
+
+def _text(name: str) -> str:
+    return bundled(name).read_text("utf-8")
 
 
 def _pinned(requirement: Requirement) -> str:

@@ -7,7 +7,7 @@ import torch
 from pytorch_grad_cam.utils.svd_on_activations import get_2d_projection_with_sign_correction
 
 import uavdemo
-from uavdemo.bench.explain import ClassLogits
+from benchmarks.explain import ClassLogits
 from uavdemo.explain.answers import answer
 from uavdemo.explain.candidates import Candidate
 from uavdemo.explain.explainer import Explainer

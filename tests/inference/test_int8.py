@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import uavdemo
+from benchmarks.inputs import labelled_copies
 from tests.labelled import run_command
-from uavdemo.bench.inputs import labelled_copies
 from uavdemo.data.examples import STREET
 from uavdemo.evaluation import calibrate
 from uavdemo.hardware import has_native_int8

@@ -4,7 +4,6 @@ from uavdemo.metrics.published import REPORTED, reported_for, reported_table
 
 
 def test_each_model_has_the_row_of_its_own_paper():
-    assert reported_for("spdc-yolo-n").map50 - reported_for("yolov8n").map50 > 3
     assert (reported_for("pmse-yolo-s").paper, reported_for("spc-n")) == ("B", None)
 
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from uavdemo.bench.stock import as_stock_model
+from benchmarks.stock import as_stock_model
 from uavdemo.models.registry import ARCHITECTURES
 from uavdemo.models.size import measure_architecture
 from uavdemo.yolo_parts import ultralytics

@@ -1,14 +1,17 @@
-"""`uavdemo bench`."""
+"""`uavdemo bench` and `race`, which run the timing harness in `benchmarks/`."""
 
 import json
 import sys
 from contextlib import redirect_stdout
 from dataclasses import asdict
+from importlib import import_module, util
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated
 
 import typer
 
+from uavdemo.bundled import bundled
 from uavdemo.cli.options import AsJson
 from uavdemo.errors import InputError
 
@@ -23,17 +26,16 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Time this machine beside stock Ultralytics, in one run. Keep it otherwise idle."""
-    from uavdemo.bench.suite import run_parts, timing_table
     from uavdemo.hardware import choose_device, describe
 
-    hardware = describe(choose_device())
+    hardware, suite = describe(choose_device()), _harness("suite")
     with redirect_stdout(sys.stderr):
-        timings = run_parts(parts)
+        timings = suite.run_parts(parts)
     if as_json:
         rows = [asdict(timing) | {"speedup": timing.speedup} for timing in timings]
         print(json.dumps({"hardware": hardware, "timings": rows}))
     else:
-        print(timing_table(hardware, timings).as_text(), end="")
+        print(suite.timing_table(hardware, timings).as_text(), end="")
 
 
 def race(
@@ -42,7 +44,6 @@ def race(
     as_json: AsJson = False,
 ) -> None:
     """Train YOLOv8n with Ultralytics' trainer, then with ours in a tenth of the time."""
-    from uavdemo.bench import training
     from uavdemo.data.reader import read_splits
     from uavdemo.render.table import Table, number, points
 
@@ -50,9 +51,18 @@ def race(
     if not {"train", "val"} <= splits.keys():
         raise InputError(f"{data}: needs a train and a val split")
     with redirect_stdout(sys.stderr):
-        laps = list(training.race(splits["train"], splits["val"], minutes))
+        laps = list(_harness("training").race(splits["train"], splits["val"], minutes))
     rows = [[lap.trainer, number(lap.minutes, ".2f"), points(lap.map50)] for lap in laps]
     table = Table(
         "YOLOv8n from random weights; coco protocol", ["trainer", "minutes", "mAP50"], rows
     )
     print(json.dumps([asdict(lap) for lap in laps]) if as_json else table.as_text().rstrip())
+
+
+def _harness(module: str) -> ModuleType:
+    """Imported by its path: a user's own project may well have a `benchmarks` too."""
+    if "benchmarks" not in sys.modules:
+        spec = util.spec_from_file_location("benchmarks", bundled("benchmarks") / "__init__.py")
+        assert spec is not None
+        sys.modules["benchmarks"] = util.module_from_spec(spec)
+    return import_module(f"benchmarks.{module}")

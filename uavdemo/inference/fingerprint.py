@@ -4,12 +4,12 @@ import hashlib
 import platform
 from functools import cache
 from importlib.metadata import distributions
-from pathlib import Path
 
 import torch
 from torch import nn
 
-_PACKAGE = Path(__file__).parents[1]
+from uavdemo.bundled import PACKAGE
+
 _SOURCES = ("boxes.py", "yolo_parts.py", "layers/*.py", "models/*.py", "inference/**/*.py")
 _LIBRARIES = (
     "numpy",
@@ -26,7 +26,7 @@ _LIBRARIES = (
 )
 # Read at import: it is the code that runs, even if the files change later.
 _CODE = hashlib.sha256(
-    b"".join(path.read_bytes() for each in _SOURCES for path in sorted(_PACKAGE.glob(each)))
+    b"".join(path.read_bytes() for each in _SOURCES for path in sorted(PACKAGE.glob(each)))
 ).hexdigest()
 
 

@@ -8,13 +8,12 @@ from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from uavdemo.bundled import bundled
 from uavdemo.errors import InputError
 from uavdemo.files import DRAFT, replacing
 from uavdemo.models.names import Named, unique_names
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel holds the folder inside the package; a checkout and a Space hold it beside.
-CHECKPOINTS = next(filter(Path.is_dir, [_PACKAGE / "checkpoints"]), _PACKAGE.parent / "checkpoints")
+CHECKPOINTS = bundled("checkpoints")
 LARGEST_INPUT = 4096
 SAME_BUDGET = 1.05  # the ratio of pixels seen up to which two runs count as alike
 _ORDER = ("yolov8n", "spdc-yolo-n", "yolov8s", "spdc-yolo-s", "pmse-yolo-s")

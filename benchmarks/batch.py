@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from uavdemo.bench import inputs
-from uavdemo.bench.timing import Timing, time_of
+from benchmarks import inputs
+from benchmarks.timing import Timing, time_of
 from uavdemo.comparison.batch import BatchRun, Options
 from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import read_image
@@ -20,7 +20,7 @@ SHOTS = 100
 TARGET = 0.9
 
 
-def time_flights(folder: Path) -> Iterator[Timing]:
+def time_batches(folder: Path) -> Iterator[Timing]:
     sources = {
         "picture of a folder": inputs.copies(STREET.picture, SHOTS, folder / "pictures"),
         "frame of a video": inputs.video(SHOTS, folder / "video.mp4"),
@@ -31,10 +31,10 @@ def time_flights(folder: Path) -> Iterator[Timing]:
         for detector in detectors:
             detector(image)
 
-    def fly(detectors: Sequence[Detector], formats: list[str], source: Path) -> None:
-        flight = BatchRun(detectors, folder / "out", Options(formats))
-        deque(flight.run(find_sources([source])), maxlen=0)
-        if error := next(filter(None, (outcome.error for outcome in flight.outcomes)), None):
+    def run(detectors: Sequence[Detector], formats: list[str], source: Path) -> None:
+        batch = BatchRun(detectors, folder / "out", Options(formats))
+        deque(batch.run(find_sources([source])), maxlen=0)
+        if error := next(filter(None, (outcome.error for outcome in batch.outcomes)), None):
             raise InputError(error)
 
     bare([left, right])
@@ -44,5 +44,5 @@ def time_flights(folder: Path) -> Iterator[Timing]:
     ):
         for shot, source in sources.items():
             models = time_of(partial(bare, detectors), patience=1)
-            each = time_of(partial(fly, detectors, formats, source)) / SHOTS
+            each = time_of(partial(run, detectors, formats, source)) / SHOTS
             yield Timing(f"{job}, each {shot}", each, "the bare models", models, TARGET)

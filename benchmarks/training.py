@@ -14,7 +14,7 @@ import torch
 import yaml
 from PIL import Image
 
-from uavdemo.bench.timing import Timing, median_times
+from benchmarks.timing import Timing, median_times
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.pictures import read_image
 from uavdemo.hardware import choose_device

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from uavdemo.bench import inputs
-from uavdemo.bench.browser import visiting
-from uavdemo.bench.processes import command, python, serving
-from uavdemo.bench.timing import Timing, time_of
+from benchmarks import inputs
+from benchmarks.browser import visiting
+from benchmarks.processes import command, python, serving
+from benchmarks.timing import Timing, time_of
 from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import picture_size, read_image
 from uavdemo.inference.detector import load

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from uavdemo.bench.app import time_app
-from uavdemo.bench.evaluation import time_evaluation
-from uavdemo.bench.explain import time_explaining
-from uavdemo.bench.features import time_export, time_start_up, time_tiling
-from uavdemo.bench.flights import time_flights
-from uavdemo.bench.inference import time_inference
-from uavdemo.bench.timing import Timing
-from uavdemo.bench.training import time_steps
+from benchmarks.app import time_app
+from benchmarks.batch import time_batches
+from benchmarks.evaluation import time_evaluation
+from benchmarks.explain import time_explaining
+from benchmarks.features import time_export, time_start_up, time_tiling
+from benchmarks.inference import time_inference
+from benchmarks.timing import Timing
+from benchmarks.training import time_steps
 from uavdemo.classes import VISDRONE_CLASSES
 from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import read_image
@@ -35,7 +35,7 @@ PARTS: dict[str, Callable[[], Iterable[Timing]]] = {
     "training": lambda: time_steps(
         read_labels(STREET.picture.with_suffix(".txt"), STREET.picture, VISDRONE_CLASSES)
     ),
-    "app": partial(in_scratch_folders, time_app, time_flights),
+    "app": partial(in_scratch_folders, time_app, time_batches),
     "features": partial(
         in_scratch_folders, time_start_up, time_evaluation, time_tiling, time_export
     ),

@@ -10,7 +10,7 @@ import numpy as np
 import pytorch_grad_cam
 from torch import Tensor, nn
 
-from uavdemo.bench.timing import Timing, median_times
+from benchmarks.timing import Timing, median_times
 from uavdemo.boxes import Letterbox
 from uavdemo.errors import InputError
 from uavdemo.explain.explainer import Explainer, forget

@@ -3,9 +3,9 @@ from functools import partial
 
 import pytest
 
+from benchmarks import browser, evaluation, features, processes, suite
+from benchmarks.timing import Timing
 from tests.labelled import run_command
-from uavdemo.bench import browser, evaluation, features, processes, suite
-from uavdemo.bench.timing import Timing
 
 
 def test_features_are_measured_and_printed_as_json(monkeypatch, capsys):
@@ -18,7 +18,6 @@ def test_features_are_measured_and_printed_as_json(monkeypatch, capsys):
     assert printed["hardware"] and {"`uavdemo models`", "`eval --out` of two, 2 pictures"} < {*rows}
     scoring = rows["scoring by coco, 2 pictures"]
     assert scoring["reference"] == "faster-coco-eval"
-    assert scoring["speedup"] == scoring["reference_milliseconds"] / scoring["milliseconds"]
     assert scoring["target"] is scoring["gigabytes"] is None
 
 

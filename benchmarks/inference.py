@@ -4,14 +4,15 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from uavdemo.bench.stock import as_stock_model, open_as_stock
-from uavdemo.bench.timing import Timing, median_times
+from benchmarks.stock import as_stock_model, open_as_stock
+from benchmarks.timing import Timing, median_times
 from uavdemo.boxes import Letterbox
 from uavdemo.inference.detector import load
 from uavdemo.models.card import shipped_models
@@ -28,8 +29,9 @@ EAGER_TARGET = 2.5
 def time_inference(image: np.ndarray) -> Iterator[Timing]:
     targets = GPU_TARGETS if torch.cuda.is_available() else CPU_TARGETS
     small = {name: load(name) for name in CPU_TARGETS}
+    export = small["yolov8n"].device == "cpu" and find_spec("openvino") is not None
     with tempfile.TemporaryDirectory() as folder:
-        calls = _stock_calls(image, Path(folder), "OpenVINO" in small["yolov8n"].runtime_name)
+        calls = _stock_calls(image, Path(folder), export)
         calls |= {name: partial(each, image, CONFIDENCE, SIZE) for name, each in small.items()}
         times = median_times(calls, repeats=15)
     for name, detector in small.items():

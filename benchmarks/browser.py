@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from uavdemo.bench.processes import PATIENCE_SECONDS
+from benchmarks.processes import PATIENCE_SECONDS
 
 if TYPE_CHECKING:
     from playwright.sync_api import Page

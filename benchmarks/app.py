@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from gradio_client import Client, handle_file
 
-from uavdemo.bench.browser import Visitor, visiting
-from uavdemo.bench.processes import Server, python, serving
-from uavdemo.bench.timing import ROUNDS, Stopwatch, Timing, median_times, time_of
+from benchmarks.browser import Visitor, visiting
+from benchmarks.processes import Server, python, serving
+from benchmarks.timing import ROUNDS, Stopwatch, Timing, median_times, time_of
 from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import read_image
 from uavdemo.data.saving import save_picture

@@ -7,9 +7,9 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from uavdemo.bench import inputs
-from uavdemo.bench.processes import command
-from uavdemo.bench.timing import Timing, time_of
+from benchmarks import inputs
+from benchmarks.processes import command
+from benchmarks.timing import Timing, time_of
 from uavdemo.data.predictions import read_predictions
 from uavdemo.data.reader import read_dataset
 from uavdemo.evaluation.contest import Contest
