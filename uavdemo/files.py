@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -13,10 +15,24 @@ DRAFT = ".draft"  # what a kill leaves under this suffix passes for no finished 
 
 
 def cache_folder(name: str) -> Path:
-    """A folder for files that can be fetched or built again."""
+    """A folder for files that can be fetched or built again. Writing to it may still fail.
+
+    Where the user's cache is read-only, this process gets one of its own, which ends with it.
+    """
     folder = Path(os.environ.get("UAVDEMO_CACHE") or platformdirs.user_cache_dir("uavdemo")) / name
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        with suppress(OSError):
+            folder = Path(_spare_cache().name) / name
+            folder.mkdir(exist_ok=True)
     return folder
+
+
+@cache
+def _spare_cache() -> tempfile.TemporaryDirectory:
+    return tempfile.TemporaryDirectory(prefix="uavdemo-cache-", ignore_cleanup_errors=True)
 
 
 def digest(path: Path) -> str:

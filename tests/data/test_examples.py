@@ -39,6 +39,20 @@ def test_only_photos_with_the_right_hash_are_kept_and_they_are_credited(mirror, 
     assert photo.picture.read_bytes() == b"right" and "CC BY-SA" in photo.credit
 
 
+def test_a_damaged_photo_is_not_shown_and_is_fetched_again(mirror):
+    examples.fetch_photos()
+    examples.examples()[1].picture.write_bytes(b"rig")
+    assert examples.examples() == [examples.STREET]
+    examples.fetch_photos()
+    assert examples.examples()[1].picture.read_bytes() == b"right"
+
+
+def test_a_cache_that_cannot_be_written_costs_no_photo(mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("UAVDEMO_CACHE", str(tmp_path / "right.jpg"))  # which stops even root
+    examples.fetch_photos()
+    assert examples.examples()[1].picture.read_bytes() == b"right"
+
+
 def test_without_a_network_the_street_is_the_only_example(mirror):
     mirror.shutdown()
     mirror.server_close()

@@ -10,7 +10,7 @@ from urllib.request import urlopen
 
 from uavdemo.data.pictures import list_pictures
 from uavdemo.errors import InputError
-from uavdemo.files import cache_folder, replacing
+from uavdemo.files import cache_folder, digest, replacing
 
 PHOTOS_URL = (
     "https://raw.githubusercontent.com/jekhor/aerial-cars-dataset/"
@@ -46,7 +46,7 @@ def examples(folder: Path | None = None) -> list[Example]:
             raise InputError(f"{folder}: the folder holds no pictures")
         return [STREET, *map(Example, pictures)]
     photos = (cache_folder("examples") / name for name in PHOTO_HASHES)
-    return [STREET, *(Example(photo, credit=PHOTOS_CREDIT) for photo in photos if photo.is_file())]
+    return [STREET, *(Example(photo, credit=PHOTOS_CREDIT) for photo in photos if _is_whole(photo))]
 
 
 def fetch_photos() -> None:
@@ -57,10 +57,16 @@ def fetch_photos() -> None:
     address = os.environ.get("UAVDEMO_EXAMPLES_URL", PHOTOS_URL).rstrip("/")
     for name, expected in PHOTO_HASHES.items() if address else ():
         path = cache_folder("examples") / name
-        if path.is_file():
+        if _is_whole(path):
             continue
         with suppress(OSError, HTTPException), urlopen(f"{address}/{name}", timeout=10) as answer:
             content = answer.read(_MAX_PHOTO_BYTES)
             if hashlib.sha256(content).hexdigest() == expected:
                 with replacing(path) as draft:
                     draft.write_bytes(content)
+
+
+def _is_whole(photo: Path) -> bool:
+    with suppress(OSError):
+        return digest(photo) == PHOTO_HASHES[photo.name]
+    return False
