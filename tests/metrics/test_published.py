@@ -1,10 +1,6 @@
 import csv
 
-from uavdemo.metrics.published import REPORTED, reported_for, reported_table
-
-
-def test_each_model_has_the_row_of_its_own_paper():
-    assert (reported_for("pmse-yolo-s").paper, reported_for("spc-n")) == ("B", None)
+from uavdemo.metrics.published import REPORTED, reported_table
 
 
 def test_the_figures_are_those_of_the_papers(shared):

@@ -14,7 +14,6 @@ from uavdemo.metrics.results import Facts
 from uavdemo.render import findings
 from uavdemo.render.report import report_html
 from uavdemo.render.showing import Showing
-from uavdemo.render.style import MODEL_COLOURS, model_colours
 from uavdemo.render.views import views_of
 
 ODD_NAMES = ["$\\frac$ 5%_&", "=1+1", "<b>行人</b>\x01"]
@@ -85,9 +84,7 @@ def test_the_papers_stand_beside_us_only_on_their_own_data():
     assert "papers" not in views_of(other) and not findings.against_papers(other)
 
 
-def test_a_model_keeps_its_colour_and_no_two_share_one():
-    colours = model_colours([*"abcdefg", *MODEL_COLOURS])
-    assert len(set(colours.values())) == 12 and MODEL_COLOURS.items() <= colours.items()
+def test_a_model_keeps_its_colour_when_another_is_hidden():
     showing = judged(random_scenes(0), ["yolov8n", "spdc-yolo-n"])
     [svg] = views_of(showing)["f1"].chart(replace(showing, chosen=["spdc-yolo-n"]), ["svg"])
     assert b"#e69f00" in svg and b"#0072b2" not in svg

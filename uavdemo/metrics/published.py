@@ -2,13 +2,56 @@
 
 from dataclasses import dataclass
 
-PAPERS = {
-    "A": "SPDC-YOLO, doi 10.3390/rs17040685",
-    "B": "PMSE + SCFPN, doi 10.3390/rs16132465",
-}
 VISDRONE_TRAIN_PICTURES, VISDRONE_VAL_PICTURES = 6471, 548
-TRAINING = {"A": (300, 1024, 640), "B": (100, 640, 640)}
-"""Each paper's epochs, and the width and height of its pictures."""
+
+
+@dataclass(frozen=True)
+class Paper:
+    title: str
+    doi: str
+    epochs: int
+    size: int
+    """The long side at which it trains and scores."""
+    short_side: int
+
+    @property
+    def url(self) -> str:
+        return f"https://doi.org/{self.doi}"
+
+    @property
+    def pixels_seen(self) -> int:
+        return VISDRONE_TRAIN_PICTURES * self.epochs * self.size * self.short_side
+
+
+PAPERS = {
+    "A": Paper("SPDC-YOLO", "10.3390/rs17040685", 300, 1024, 640),
+    "B": Paper("PMSE + SCFPN", "10.3390/rs16132465", 100, 640, 640),
+}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That one architecture beats another on VisDrone val."""
+
+    paper: str
+    baseline: str
+    rival: str
+
+    @property
+    def size(self) -> int:
+        return PAPERS[self.paper].size
+
+    @property
+    def gain(self) -> float:
+        """In mAP50 points, as reported."""
+        before, after = reported_for(self.baseline), reported_for(self.rival)
+        assert before and after
+        return round(after.map50 - before.map50, 1)
+
+
+CLAIMS = (Claim("A", "yolov8n", "spdc-yolo-n"), Claim("B", "yolov8s", "pmse-yolo-s"))
+BASELINES = {claim.rival: claim.baseline for claim in CLAIMS} | {"spdc-yolo-s": "yolov8s"}
+"""What each of the papers' architectures improves on."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """What a benchmark says, in words and small tables."""
 
-import math
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -67,9 +66,9 @@ def against_papers(showing: Showing) -> str:
     cards = [showing.cards[name] for name in rows]
     pictures = [card.training.pictures for card in cards]
     billions = [card.training.pixels_seen / 1e9 for card in cards]
-    papers = {row.paper: published.TRAINING[row.paper] for row in rows.values()}
+    papers = {row.paper: published.PAPERS[row.paper] for row in rows.values()}
     whole = published.VISDRONE_TRAIN_PICTURES
-    theirs = {paper: whole * math.prod(budget) / 1e9 for paper, budget in papers.items()}
+    theirs = {key: paper.pixels_seen / 1e9 for key, paper in papers.items()}
     if max(gaps) < 0 and max(pictures) < whole and max(billions) < min(theirs.values()):
         standing = (
             f"These models score {_span([-gap for gap in gaps], '.1f')} mAP50 points below what "
@@ -81,8 +80,8 @@ def against_papers(showing: Showing) -> str:
             "report, but neither the training nor the picture size is the same."
         )
     budgets = " and ".join(
-        f"{theirs[paper]:,.0f} billion in paper {paper} ({epochs} epochs at {width}×{height})"
-        for paper, (epochs, width, height) in papers.items()
+        f"{theirs[key]:,.0f} billion in paper {key} ({paper.epochs} epochs at {paper.size} px)"
+        for key, paper in papers.items()
     )
     return (
         f"{standing} They learned from {_span(pictures, ',')} pictures, "
@@ -109,7 +108,7 @@ def paper_tables() -> list[Table]:
     ]
     return [
         Table(
-            f"Paper {paper} ({published.PAPERS[paper]}), table {table}, on {dataset}",
+            f"Paper {paper} ({published.PAPERS[paper].title}), table {table}, on {dataset}",
             columns,
             [
                 [

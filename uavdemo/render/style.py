@@ -1,30 +1,28 @@
 """The one colour that each model has, everywhere in the app and its reports."""
 
-import zlib
 from collections.abc import Iterable
+from itertools import chain, cycle
 
-# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
-# Baselines are cool and the papers' models warm, so that every usual pair differs clearly.
+# Chosen so that every two of the eight differ clearly, also to red- and green-blind readers.
 MODEL_COLOURS = {
     "yolov8n": "#0072B2",
     "spdc-yolo-n": "#E69F00",
-    "yolov8s": "#56B4E9",
-    "spdc-yolo-s": "#D55E00",
-    "pmse-yolo-s": "#009E73",
+    "yolov8s": "#00CCCC",
+    "spdc-yolo-s": "#AA0000",
+    "pmse-yolo-s": "#8866EE",
+    "distilled-yolo-n": "#22DD77",
 }
-# For users' own models: from Paul Tol's muted scheme, which is made for the same purpose.
-OTHER_COLOURS = ("#AA4499", "#999933", "#332288", "#CC6677", "#44AA99", "#882255", "#777777")
-
-
-def model_colour(name: str) -> str:
-    """A hex colour that depends on the name alone."""
-    return MODEL_COLOURS.get(name) or OTHER_COLOURS[zlib.crc32(name.encode()) % len(OTHER_COLOURS)]
+_PALETTE = ("#DD7788", "#557744", *reversed(MODEL_COLOURS.values()))
+_BEYOND = ("#222222", "#999999", "#774433", "#EEAAEE")  # for a ninth model and more
 
 
 def model_colours(names: Iterable[str]) -> dict[str, str]:
-    """Colours for models shown together: each its own, unless an earlier one has taken it."""
-    colours: dict[str, str] = {}
-    for name in names:
-        free = (c for c in (model_colour(name), *OTHER_COLOURS) if c not in colours.values())
-        colours[name] = next(free, model_colour(name))
-    return colours
+    """For models shown together. A shipped one always has its own; the others take the rest."""
+    names = list(dict.fromkeys(names))
+    taken = set(map(MODEL_COLOURS.get, names))
+    free = chain((colour for colour in _PALETTE if colour not in taken), cycle(_BEYOND))
+    return {name: MODEL_COLOURS.get(name) or next(free) for name in names}
+
+
+def model_colour(name: str) -> str:
+    return model_colours([name])[name]
