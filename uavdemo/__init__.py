@@ -12,6 +12,7 @@ _EXPORTS = {
     "read_image": "uavdemo.data.pictures",
     "read_dataset": "uavdemo.data.reader",
     "load": "uavdemo.inference.detector",
+    "compare": "uavdemo.comparison.run",
     "heatmap": "uavdemo.explain.explanation",
 }
 __all__ = ["InputError", *_EXPORTS]

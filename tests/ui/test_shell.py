@@ -1,10 +1,52 @@
-from pathlib import Path
+import threading
+from dataclasses import dataclass
 
 import gradio as gr
+import pytest
 from playwright.sync_api import expect
 
+from uavdemo import InputError
+from uavdemo.ui.handlers import PRIVATE, dimming
+from uavdemo.ui.requests import Job, Progress, Requests
 from uavdemo.ui.settings import Settings
-from uavdemo.ui.shell import Handoff, Shell
+from uavdemo.ui.shell import Shell
+
+
+@dataclass
+class Clicks:
+    count: int = 0
+
+
+@pytest.fixture
+def gate():
+    """The counter's handler waits until this is set."""
+    gate = threading.Event()
+    gate.set()
+    return gate
+
+
+@pytest.fixture
+def counter(gate):
+    def add(state):
+        gate.wait(60)
+        state.count += 1
+        return show(state)
+
+    def show(state):
+        return f"<button>{state.count} clicks</button>"
+
+    with gr.Blocks(analytics_enabled=False) as blocks:
+        shell = Shell(Settings(), blocks, ["Compare", "Explain"])
+        with shell.tabs["Compare"]:
+            shell.send("Explain", gr.Button("Go").click, lambda: "street.jpg")
+        with shell.tabs["Explain"]:
+            note, state = gr.Markdown(), shell.state(Clicks())
+            shell.receive("Explain", lambda on, parcel: on(str, parcel, note))
+            button, shown = gr.Button("Add"), gr.HTML(elem_classes="results")
+            button.click(add, state, shown, **PRIVATE, **dimming(shown))
+            shell.on_return(show, state, shown)
+        shell.remember_visitors()
+    return blocks
 
 
 def test_the_tabs_are_compare_explain_and_benchmark(page):
@@ -12,14 +54,65 @@ def test_the_tabs_are_compare_explain_and_benchmark(page):
         expect(page.get_by_role("tab", name=name, exact=True)).to_be_visible()
 
 
-def test_a_handoff_opens_the_other_tab_with_its_picture(visit, serve_blocks):
-    with gr.Blocks(analytics_enabled=False) as blocks:
-        shell = Shell(Settings(), blocks, ["Compare", "Explain"])
-        with shell.tabs["Compare"]:
-            shell.send("Explain", gr.Button("Go").click, lambda: Handoff(Path("street.jpg")))
-        with shell.tabs["Explain"]:
-            note = gr.Markdown()
-            shell.receive("Explain", lambda on, parcel: on(lambda h: str(h.picture), parcel, note))
-    page = visit(serve_blocks(blocks))
+def test_a_visit_has_handoffs_dims_while_it_waits_survives_a_reload_and_notices_a_restart(
+    visit, serve_blocks, counter, gate
+):
+    server = serve_blocks(counter)
+    page = visit(server)
     page.get_by_role("button", name="Go", exact=True).click()
     expect(page.get_by_text("street.jpg")).to_be_visible()
+    page.get_by_role("button", name="Add").click()
+    expect(page.get_by_text("1 clicks")).to_be_visible()
+
+    page.reload()
+    expect(page.get_by_text("1 clicks")).to_be_visible()
+    gate.clear()
+    page.get_by_role("button", name="Add").click()
+    expect(page.get_by_text("1 clicks")).to_have_css("pointer-events", "none")
+    gate.set()
+    expect(page.get_by_text("2 clicks")).to_have_css("pointer-events", "auto")
+
+    other = page.context.new_page()
+    other.goto(server.url)
+    other.get_by_role("tab", name="Explain").click()
+    other.get_by_role("button", name="Add").click()
+    expect(other.get_by_text("1 clicks")).to_be_visible()
+
+    expect(page.locator("#notice")).to_be_hidden()
+    counter.app_id = 1  # what a restart changes
+    page.wait_for_timeout(3000)
+    page.mouse.click(5, 5)
+    expect(page.get_by_text("The server has restarted and has lost")).to_be_visible()
+    counter.config["app_id"] = 1
+    page.get_by_role("link", name="Reload the page").click()
+    expect(page.get_by_text("your earlier results are gone")).to_be_visible()
+
+
+def test_jobs_wait_in_line_say_their_place_and_end_when_stale():
+    working, mine, theirs = threading.Event(), Requests(), Requests()
+
+    def endless():
+        while True:
+            yield Progress("Counting", 1, 2)
+            working.set()
+
+    def answer():
+        yield Progress("Thinking")
+        return 42
+
+    first, second = Job(theirs.begin(), endless), Job(mine.begin(), answer)
+    assert working.wait(10) and first.progress.title == "Counting"
+    assert second.progress.title == "Waiting: place 1 in the queue"
+    theirs.cancel()
+    list(second.follow())
+    assert (first.ended, first.result, first.error, second.result) == (True, None, None, 42)
+
+
+def test_a_job_that_fails_keeps_the_message():
+    def refuse():
+        yield Progress("Reading")
+        raise InputError("no labels")
+
+    job = Job(Requests().begin(), refuse)
+    list(job.follow())
+    assert (job.result, job.error) == (None, "no labels")

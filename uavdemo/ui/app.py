@@ -17,7 +17,7 @@ from uavdemo.ui.explain import tab as explain_tab
 from uavdemo.ui.handlers import ZERO_GPU
 from uavdemo.ui.models import load_all, warm_up
 from uavdemo.ui.settings import Settings
-from uavdemo.ui.shell import Shell
+from uavdemo.ui.shell import VISITORS_KEPT, Shell
 from uavdemo.ui.storage import expire_in_background, private_storage
 
 # Each function fills its tab. It must not import torch, which would hold up the first page.
@@ -39,6 +39,7 @@ def build_page(settings: Settings) -> gr.Blocks:
         for name, build in TABS.items():
             with shell.tabs[name]:
                 build(shell)
+        shell.remember_visitors()
         gr.HTML(_credits(settings), elem_id="credits", js_on_load=None)
     return page.queue(max_size=settings.limits.queue_size)
 
@@ -69,7 +70,7 @@ def serve(settings: Settings) -> None:
             enable_monitoring=False,
             run_history=False,
             ssr_mode=False,
-            state_session_capacity=500,
+            state_session_capacity=VISITORS_KEPT,
             prevent_thread_lock=True,
         )
         if not ZERO_GPU:

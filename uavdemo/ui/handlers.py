@@ -4,8 +4,9 @@ import functools
 import html
 import inspect
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -28,6 +29,18 @@ INSTANT: dict[str, Any] = PRIVATE | {"queue": False, "show_progress": "hidden"}
 SIGNAL: dict[str, Any] = PRIVATE | {"concurrency_limit": None, "show_progress": "hidden"}
 SHORT_JOB: dict[str, Any] = PRIVATE | {"concurrency_id": "short jobs", "concurrency_limit": 2}
 LONG_JOB: dict[str, Any] = PRIVATE | {"concurrency_id": "long jobs", "concurrency_limit": 1}
+# For a handler that only reports on a Job, which has a line of its own.
+FOLLOWING: dict[str, Any] = PRIVATE | {
+    "concurrency_id": "following",
+    "concurrency_limit": 24,
+    "trigger_mode": "multiple",
+    "show_progress": "hidden",
+}
+
+
+def dimming(*results: gr.HTML) -> dict[str, Any]:
+    """Event options: these components, of the class "results", look busy until the answer."""
+    return {"show_progress": "minimal", "show_progress_on": list(results)}
 
 
 def on_gpu(seconds: int | Callable[..., int]) -> Callable[[Callable[P, T]], Callable[P, T]]:
@@ -40,8 +53,37 @@ def on_gpu(seconds: int | Callable[..., int]) -> Callable[[Callable[P, T]], Call
         return lambda function: function
     import spaces
 
-    # Only a gr.Error keeps its message on the way back from the forked process.
-    return lambda function: spaces.GPU(duration=seconds)(_with_plain_errors(function))
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        # Only a gr.Error keeps its message on the way back from the forked process.
+        if not inspect.isgeneratorfunction(function):
+            return spaces.GPU(duration=seconds)(plain_errors()(function))
+
+        @spaces.GPU(duration=seconds)
+        @functools.wraps(function)
+        def forked(*args: Any, **kwargs: Any) -> Iterator[Any]:
+            with plain_errors():
+                yield _Returned((yield from function(*args, **kwargs)))
+
+        @functools.wraps(function)
+        def relay(*args: Any, **kwargs: Any) -> Generator[Any, None, Any]:
+            result = None
+            for step in forked(*args, **kwargs):
+                if isinstance(step, _Returned):
+                    result = step.value
+                else:
+                    yield step
+            return result
+
+        return relay
+
+    return decorate
+
+
+@dataclass(frozen=True)
+class _Returned:
+    """A generator's result, which has to be yielded to leave the forked process."""
+
+    value: Any
 
 
 def seconds_for_picture(picture: Path, *_: Any) -> int:
@@ -59,15 +101,3 @@ def plain_errors() -> Iterator[None]:
         message = without_storage_folders(str(error))
         message = html.escape(message, quote=False)  # Gradio shows it as HTML
         raise gr.Error(message, print_exception=False) from None
-
-
-def _with_plain_errors(function: Callable[..., Any]) -> Callable[..., Any]:
-    if not inspect.isgeneratorfunction(function):
-        return plain_errors()(function)
-
-    @functools.wraps(function)
-    def generator(*args: Any, **kwargs: Any) -> Iterator[Any]:
-        with plain_errors():
-            yield from function(*args, **kwargs)
-
-    return generator

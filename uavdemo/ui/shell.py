@@ -1,4 +1,4 @@
-"""The frame that the tabs are built in, and how one tab hands a picture to another."""
+"""The frame that the tabs are built in: each visitor's state, and handing over a picture."""
 
 import functools
 import secrets
@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 
+from uavdemo.ui.assets import render, script
 from uavdemo.ui.handlers import SIGNAL, plain_errors
+from uavdemo.ui.handoffs import CompareHandoff, ExplainHandoff
 from uavdemo.ui.settings import Settings
 
 if TYPE_CHECKING:
     from uavdemo.data.dataset import Dataset
     from uavdemo.metrics.class_names import ClassMap
+
+VISITORS_KEPT = 500
 
 
 @dataclass(frozen=True)
@@ -36,16 +40,45 @@ class Shell:
     def __init__(self, settings: Settings, page: gr.Blocks, names: Sequence[str]) -> None:
         self.settings = settings
         self.page = page
+        gr.HTML(render("notice.html"), js_on_load=script("page.js"), elem_id="notice")
         with gr.Tabs() as self._tab_bar:
             self.tabs = {name: gr.Tab(name, id=name) for name in names}
         self._parcels = {name: gr.State() for name in names}
         self._arrivals = {name: gr.State("") for name in names}  # changes with each parcel
+        self._states: list[gr.State] = []
+        self._returned = gr.State(False)
+        self.on_return = self._returned.change
+        """An event listener like `button.click`: the page was reloaded, and has its states back."""
+
+    def state(self, initial: object) -> gr.State:
+        """A tab's state. Each visitor has a copy, which handlers change in place."""
+        self._states.append(gr.State(initial))
+        return self._states[-1]
+
+    def remember_visitors(self) -> None:
+        """Give a reloaded page the states that it had. Call it once all tabs are built."""
+
+        @functools.lru_cache(VISITORS_KEPT)
+        def kept_for(visitor: str) -> list[object]:
+            return []
+
+        def arrive(visitor: str, tab: str, restarted: bool, *fresh: object) -> Any:
+            if restarted:
+                gr.Warning("The server has restarted, so your earlier results are gone.", None)
+            if kept := kept_for(visitor[:64]):
+                return True, gr.Tabs(selected=tab) if tab in self.tabs else gr.skip(), *kept
+            kept += fresh
+            return gr.skip()
+
+        asked = [control(visible=False) for control in (gr.Textbox, gr.Textbox, gr.Checkbox)]
+        restored = [self._returned, self._tab_bar, *self._states]
+        self.page.load(arrive, [*asked, *self._states], restored, js=script("visitor.js"), **SIGNAL)
 
     def send(
         self,
         to: str,
         on: Callable[..., Any],
-        make: Callable[..., Handoff | None],
+        make: Callable[..., Handoff | CompareHandoff | ExplainHandoff | None],
         inputs: Sequence[Any] = (),
     ) -> None:
         """On an event such as `button.click`, open the tab `to` with `make(*inputs)`.

@@ -1,0 +1,93 @@
+"""`uavdemo.compare`: run models on one picture, and group what they find."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from uavdemo.comparison import LOWEST_SCORE
+from uavdemo.comparison.comparison import Comparison
+from uavdemo.data.dataset import Dataset
+from uavdemo.data.pictures import read_image
+from uavdemo.data.reader import read_labels
+from uavdemo.errors import InputError
+from uavdemo.metrics.class_names import ClassMap
+from uavdemo.metrics.ground_truth import GroundTruth
+from uavdemo.metrics.protocols import COCO, protocol_named
+from uavdemo.models.names import unique_names
+
+if TYPE_CHECKING:
+    from uavdemo.inference.base import Detector
+
+
+def compare(
+    image: np.ndarray | str | Path,
+    models: Sequence["Detector | str | Path"],
+    conf: float | Sequence[float] | None = None,
+    size: int | None = None,
+    *,
+    labels: Dataset | str | Path | None = None,
+    rules: Sequence[str] | str = (),
+    protocol: str = COCO.name,
+) -> Comparison:
+    """The objects in an RGB picture or a picture file, each with every model's opinion.
+
+    `conf` is one threshold, or one for each model; by default each has its own. `labels` is the
+    picture file's label file, or a dataset that holds it. `rules` read like
+    "person = pedestrian + people".
+    """
+    from uavdemo.inference.detector import load
+
+    if isinstance(models, str | Path) or not isinstance(models, Sequence) or not models:
+        raise InputError('give the models as a list, such as ["yolov8n", "spdc-yolo-n"]')
+    picture = Path(image) if isinstance(image, str | Path) else None
+    pixels = read_image(image) if isinstance(image, str | Path) else image
+    detectors = [load(each) if isinstance(each, str | Path) else each for each in models]
+    if labels is not None and not picture:
+        raise InputError("labels belong to a picture's file: give its path instead of its pixels")
+    if picture and isinstance(labels, str | Path):
+        labels = read_labels(labels, picture, detectors[0].classes)
+    dataset = labels if isinstance(labels, Dataset) else None
+    known = [name for each in [*detectors, dataset] if each for name in each.classes]
+    class_map = ClassMap.parse(rules.splitlines() if isinstance(rules, str) else rules, known)
+    truth = None
+    if dataset and picture:
+        truth = GroundTruth.of(
+            dataset, _place_in(dataset, picture), class_map, protocol_named(protocol)
+        )
+    return run_models(pixels, detectors, conf, size, truth, class_map)
+
+
+def run_models(
+    image: np.ndarray,
+    detectors: Sequence["Detector"],
+    conf: float | Sequence[float] | None = None,
+    size: int | None = None,
+    truth: GroundTruth | None = None,
+    class_map: ClassMap | None = None,
+) -> Comparison:
+    """`compare`, for models that are loaded, and labels and rules that are read."""
+    confs = list(conf) if isinstance(conf, Sequence) else [conf] * len(detectors)
+    if len(confs) != len(detectors):
+        raise InputError(f"{len(confs)} thresholds for {len(detectors)} models")
+    names = unique_names(detectors)
+    thresholds = [detector.threshold(each) for detector, each in zip(detectors, confs, strict=True)]
+    lowest = min(LOWEST_SCORE, *thresholds)
+    found = [detector(image, conf=lowest, size=size) for detector in detectors]
+    return Comparison(
+        dict(zip(names, found, strict=True)),
+        dict(zip(names, thresholds, strict=True)),
+        truth,
+        class_map or (truth.class_map if truth else ClassMap()),
+        size,
+        lowest,
+    )
+
+
+def _place_in(dataset: Dataset, picture: Path) -> Path:
+    """The dataset's own spelling of the picture's path."""
+    for each in dataset.annotations:
+        if each.name == picture.name and each.resolve() == picture.resolve():
+            return each
+    raise InputError(f"{picture}: not among the pictures of {dataset.name}")
