@@ -55,14 +55,21 @@ def test_nms_has_no_cap_and_spares_neighbours():
     boxes = torch.cat([left, 0 * left, left + 10, 0 * left + 10], 1)
     _, scores, _ = suppress(boxes, torch.rand(4000, 1), 0.25)
     assert len(scores) == 2000
-    assert (np.diff(scores) <= 0).all()
+    assert (scores.diff() <= 0).all()
 
 
 def test_an_object_with_two_likely_classes_counts_once_but_keeps_its_second_guess():
     box, logits = torch.tensor([[0.0, 0, 10, 10]]), torch.tensor([[0.4, 0.5, 0.0001]]).logit()
     assert suppress(box, logits, 0.3)[2].tolist() == [1]
     _, scores, classes = suppress(box, logits, 0)
-    assert (scores.tolist(), classes.tolist()) == (pytest.approx([0.5, 0.2]), [1, 0])
+    assert (scores.tolist(), classes.tolist()) == (pytest.approx([0.5, 0.18], abs=0.01), [1, 0])
+
+
+def test_a_large_photo_has_one_box_for_each_object(shared):
+    image = uavdemo.read_image(next((shared / "data/large").glob("DJI_0028.*")))
+    found = uavdemo.load("yolov8n")(image, 0.2)
+    assert sv.box_iou_batch(found.xyxy, found.xyxy)[~np.eye(len(found), dtype=bool)].max() < 0.601
+    assert ((found.xyxy[:, :2] < (608, 2107)) & (found.xyxy[:, 2:] > (608, 2107))).all(1).sum() == 1
 
 
 def test_raising_the_threshold_only_filters(street):
@@ -167,13 +174,15 @@ def test_an_export_gives_torchs_boxes(name, kind, run, street, tmp_path):
     output = run(path, image.transpose(2, 0, 1)[None].astype(np.float32) / 255)[0].T
     output = output[output[:, 4:].max(1) >= 0.1]
     corners = torch.tensor(sv.xcycwh_to_xyxy(output[:, :4]))
-    boxes, scores, classes = suppress(corners, torch.tensor(output[:, 4:]).logit(), 0.1)
+    corners = corners.clip(0).minimum(torch.tensor((672, 352) * 2))
+    rows = suppress(corners, torch.tensor(output[:, 4:]).logit(), 0.1)
+    boxes, scores, classes = map(np.asarray, rows)
     expected = uavdemo.load(name, "torch")(image, 0.1, 672)
     assert len(expected) > 0
     for box, score, label in zip(
         expected.xyxy, expected.confidence, expected.class_id, strict=True
     ):
-        same = np.abs(boxes.clip(0, (672, 352) * 2) - box).max(1) < 0.05
+        same = np.abs(boxes - box).max(1) < 0.05
         assert (same & (classes == label) & np.isclose(scores, score, atol=1e-3)).any()
 
 
@@ -202,8 +211,8 @@ def test_the_fingerprint_follows_whatever_shapes_the_boxes(lively_network, monke
     def fingerprint(runtime="torch", **changes):
         return NetworkDetector(network, replace(card, **changes), runtime).fingerprint
 
-    seen = [fingerprint(), fingerprint(input_size=640), fingerprint(confidence=0.9)]
-    assert fingerprint(name="renamed") == seen[0]
+    seen = [fingerprint(), fingerprint(input_size=640), fingerprint(confidence=0.1)]
+    assert fingerprint(name="renamed", confidence=0.5) == seen[0]
     network.head.class_towers[0][2].bias.data[0] += 1e-3
     seen.append(fingerprint())
     monkeypatch.setattr("uavdemo.inference.fingerprint._CODE", "edited")

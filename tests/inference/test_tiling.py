@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -63,6 +64,21 @@ def test_neighbours_that_one_pass_told_apart_are_not_fused():
     image = blocks(3000, 3000, (0, 0, 1, 1, 0, 1))
     found = detect_whole(two_at_the_corner, image, 0.25, plan_passes(3000, 3000, 1024))
     assert boxes(found) == [[10, 10, 30, 30], [13, 10, 33, 30]]
+
+
+@pytest.mark.parametrize("default", [0.25, 0.1])
+def test_passes_that_disagree_on_the_class_give_one_box_and_a_second_guess(default):
+    class Undecided(BlockDetector):
+        def detect(self, image, conf, size):
+            found = super().detect(image, conf, size)
+            found.class_id[:] = image.shape[1] == 3000  # a van only in the whole picture
+            return found
+
+    detector, image = Undecided(), blocks(3000, 2000, (100, 100, 300, 200, 0, 0.8))
+    detector.confidence = default
+    assert detector(image).confidence.tolist() == pytest.approx([0.8])
+    first, second = detector(image, 0.05).confidence
+    assert first == pytest.approx(0.8) and 0.05 < second < default
 
 
 def test_what_only_close_tiles_see_is_doubted_when_the_whole_picture_shows_as_much():

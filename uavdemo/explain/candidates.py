@@ -6,7 +6,7 @@ import numpy as np
 import supervision as sv
 
 from uavdemo.explain.forward import Cell, Forward
-from uavdemo.inference.nms import SECOND_GUESS_SHARE
+from uavdemo.inference.nms import second_guess_score
 
 SAME_OBJECT = 0.5  # the IoU at which a box counts as an object's, as in mAP50
 PASS_SCORE = "pass score"  # in a detection's data: its score before the passes were merged
@@ -51,7 +51,7 @@ def behind(found: sv.Detections, forward: Forward, tile: int) -> list[Candidate]
     candidates = []
     for box, score, class_id in zip(found.xyxy, sought, classes, strict=True):
         own = scores[:, class_id]
-        gap = np.minimum(np.abs(own - score), np.abs(own * SECOND_GUESS_SHARE - score))
+        gap = np.minimum(np.abs(own - score), np.abs(second_guess_score(own) - score))
         likeness = overlaps(box, boxes) - gap
         candidates.append(Candidate.at(forward, tile, likely[likeness.argmax()], class_id))
     return candidates

@@ -7,7 +7,7 @@ import numpy as np
 
 from uavdemo.explain.candidates import SAME_OBJECT, Candidate, best_at, holding, overlaps
 from uavdemo.explain.explainer import Explainer
-from uavdemo.inference.nms import NMS_IOU, SECOND_GUESS_IOU
+from uavdemo.inference.nms import NMS_IOU
 from uavdemo.inference.tiling import SAME_OBJECT_IOU
 from uavdemo.models.limits import LOWEST_CONFIDENCE
 
@@ -133,7 +133,7 @@ def _wrong_class(explainer: Explainer, taken: Candidate, score: float, class_id:
 def _second_guess(explainer: Explainer, best: Candidate) -> Diagnosis | None:
     """For a candidate that passes the threshold until NMS marks it down beside another class."""
     shared = overlaps(best.box, explainer.found.xyxy)
-    if best.score < explainer.conf or shared.max(initial=0) <= SECOND_GUESS_IOU - ROUNDING:
+    if best.score < explainer.conf or shared.max(initial=0) <= NMS_IOU - ROUNDING:
         return None
     rival, score = _detection(explainer, int(shared.argmax()))
     reason = (

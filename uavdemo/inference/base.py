@@ -11,7 +11,7 @@ from uavdemo.errors import InputError
 from uavdemo.inference.fingerprint import fingerprint_of
 from uavdemo.inference.tiling import Pass, detect_whole, plan_passes
 from uavdemo.models.card import Card, Training
-from uavdemo.models.limits import check_confidence, check_size
+from uavdemo.models.limits import SECOND_GUESS_CEILING, check_confidence, check_size
 
 PAPER_SIDE = 640  # GFLOPs are quoted for a square of this side
 
@@ -56,7 +56,7 @@ class Detector(ABC):
         """
         check_image(image)
         passes = self.passes(image.shape[1], image.shape[0], size)
-        return detect_whole(self.detect, image, self.threshold(conf), passes)
+        return detect_whole(self.detect, image, self.threshold(conf), passes, self.guess_ceiling)
 
     def passes(self, width: int, height: int, size: int | None = None) -> list[Pass]:
         """How a call sees a picture of this size. The last pass sees all of it."""
@@ -70,6 +70,11 @@ class Detector(ABC):
 
     def prepare(self, width: int, height: int) -> None:  # noqa: B027  (most have nothing to do)
         """Do now whatever the first picture of this size would have to wait for."""
+
+    @property
+    def guess_ceiling(self) -> float:
+        """Second guesses at an object score less than this."""
+        return min(SECOND_GUESS_CEILING, self.confidence)
 
     @property
     def training(self) -> Training | None:
@@ -88,7 +93,7 @@ class Detector(ABC):
         """Differs whenever the boxes could. None if that cannot be known, so store no boxes."""
         if self._identity is None:
             return None
-        settings = self.classes, self.input_size, self.confidence
+        settings = self.classes, self.input_size, self.guess_ceiling
         return fingerprint_of(self._identity, settings, self.runtime_name, self.device)
 
     @cached_property

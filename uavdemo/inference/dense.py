@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import supervision as sv
@@ -10,9 +11,9 @@ from torch import Tensor
 
 from uavdemo.boxes import Letterbox
 from uavdemo.inference.base import Detector
-from uavdemo.inference.nms import above, suppress
+from uavdemo.inference.nms import Rows, above, suppress
 
-Choose = Callable[[Tensor, Tensor, float], tuple]
+Choose = Callable[[Tensor, Tensor, float], Rows]
 
 
 class DenseDetector(Detector):
@@ -20,7 +21,7 @@ class DenseDetector(Detector):
 
     @torch.no_grad()
     def detect(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
-        return self._pass(image, conf, size, suppress)
+        return self._pass(image, conf, size, partial(suppress, ceiling=self.guess_ceiling))
 
     @torch.no_grad()
     def candidates(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
@@ -29,7 +30,10 @@ class DenseDetector(Detector):
 
     def _pass(self, image: np.ndarray, conf: float, size: int, choose: Choose) -> sv.Detections:
         letterbox = Letterbox(image.shape[1], image.shape[0], size)
-        chosen = choose(*self._candidates(letterbox.apply(image)[None], conf), conf)
+        boxes, class_logits = self._candidates(letterbox.apply(image)[None], conf)
+        # Clipped first, as two boxes that leave the picture may be one inside it.
+        boxes = boxes.clip(0).minimum(torch.tensor(letterbox.resized * 2))
+        chosen = choose(boxes, class_logits, conf)
         xyxy, scores, classes = map(np.asarray, chosen)
         xyxy = letterbox.to_picture(xyxy)
         seen = (xyxy[:, 2:] > xyxy[:, :2]).all(1)  # a box in the padding is clipped to nothing

@@ -13,6 +13,8 @@ import numpy as np
 import supervision as sv
 
 from uavdemo.boxes import Letterbox
+from uavdemo.inference.nms import NMS_IOU, second_guess_score
+from uavdemo.models.limits import SECOND_GUESS_CEILING
 
 DetectPass = Callable[[np.ndarray, float, int], sv.Detections]
 Region = tuple[int, int, int, int]  # left, top, right, bottom
@@ -25,6 +27,7 @@ WHOLE_RATIO = 1.4  # a picture this much longer than a tile is still seen whole
 EDGE = 3  # network pixels; a box this near a seam is taken to be cut
 SLACK = 8  # network pixels by which two tiles may disagree about an object's centre
 SAME_OBJECT_IOU = 0.5
+_LIMITS = np.array([SAME_OBJECT_IOU, NMS_IOU], np.float32)  # for boxes of one class, and of two
 
 # Which of two scales to believe. Sides are in the network pixels of the coarser one.
 LEGIBLE_SIDE, PLAIN_SIDE = 12, 40
@@ -81,7 +84,11 @@ def plan_passes(width: int, height: int, input_size: int) -> list[Pass]:
 
 
 def detect_whole(
-    detect_pass: DetectPass, image: np.ndarray, conf: float, passes: list[Pass]
+    detect_pass: DetectPass,
+    image: np.ndarray,
+    conf: float,
+    passes: list[Pass],
+    ceiling: float = SECOND_GUESS_CEILING,
 ) -> sv.Detections:
     """Everything in the picture, each object once, best first."""
     height, width = image.shape[:2]
@@ -93,7 +100,8 @@ def detect_whole(
         for each in passes
     ]
     _doubt_wrong_scales(found, passes)
-    return _without_repeats([each.select(_scores(each) >= conf) for each in found], passes)
+    merged = _merge([each.select(_scores(each) >= conf) for each in found], passes, ceiling)
+    return merged.select(_scores(merged) >= conf)
 
 
 def _tiles(width: int, height: int, side: int, input_size: int, level: int) -> list[Pass]:
@@ -153,30 +161,41 @@ def _scores(found: sv.Detections) -> np.ndarray:
     return np.asarray(found.confidence)
 
 
-def _without_repeats(found: list[sv.Detections], passes: list[Pass]) -> sv.Detections:
-    """Keep the surer of two passes' boxes on one object. Boxes of one pass are neighbours."""
+def _merge(found: list[sv.Detections], passes: list[Pass], ceiling: float) -> sv.Detections:
+    """Of two passes' boxes on one object the surer stays; another class stays as a second guess."""
     if not any(len(each) for each in found):
         return found[-1]
     merged = sv.Detections.merge(found)
-    assert merged.confidence is not None and merged.class_id is not None
-    numbers = np.split(np.arange(len(merged)), np.cumsum([len(each) for each in found])[:-1])
+    scores, classes = _scores(merged), np.asarray(merged.class_id)
+    rivals = _rivals(found, passes)
+    kept, second = np.ones(len(merged), bool), np.zeros(len(merged), bool)
+    for number in np.argsort(-scores, kind="stable"):
+        if kept[number] and number in rivals:
+            others = np.array(rivals[number])
+            kept[others[classes[others] == classes[number]]] = False
+            if not second[number]:
+                second[others[scores[others] <= scores[number]]] = True
+    merged.confidence = np.where(second, second_guess_score(scores, ceiling), scores)
+    order = np.argsort(-merged.confidence, kind="stable")
+    return merged.select(order[kept[order]])
+
+
+def _rivals(found: list[sv.Detections], passes: list[Pass]) -> dict[int, list[int]]:
+    """For each box, numbered through all passes, the other passes' boxes on its object."""
+    xyxy = np.concatenate([each.xyxy for each in found])
+    classes = np.concatenate([np.asarray(each.class_id) for each in found])
+    numbers = np.split(np.arange(len(xyxy)), np.cumsum([len(each) for each in found])[:-1])
     rivals: dict[int, list[int]] = {}
     for a, b in combinations(range(len(passes)), 2):
         if not _touching(np.array([passes[a].region]), passes[b].region)[0]:
             continue
         ours = numbers[a][_touching(found[a].xyxy, passes[b].region)]
         theirs = numbers[b][_touching(found[b].xyxy, passes[a].region)]
-        same = sv.box_iou_batch(merged.xyxy[ours], merged.xyxy[theirs]) > SAME_OBJECT_IOU
-        same &= merged.class_id[ours, None] == merged.class_id[theirs]
-        for i, j in np.argwhere(same):
+        limits = np.where(classes[ours, None] == classes[theirs], *_LIMITS)
+        for i, j in np.argwhere(sv.box_iou_batch(xyxy[ours], xyxy[theirs]) > limits):
             rivals.setdefault(ours[i], []).append(theirs[j])
             rivals.setdefault(theirs[j], []).append(ours[i])
-    order = np.argsort(-merged.confidence, kind="stable")
-    kept = np.ones(len(merged), bool)
-    for number in order:
-        if kept[number] and number in rivals:
-            kept[rivals[number]] = False
-    return merged.select(order[kept[order]])
+    return rivals
 
 
 def _touching(boxes: np.ndarray, region: Region) -> np.ndarray:

@@ -6,6 +6,8 @@ from uavdemo.models.card import LARGEST_INPUT
 
 # Below this a score is noise, and every anchor would enter NMS. AP is measured down to it.
 LOWEST_CONFIDENCE = 0.001
+# Second guesses at an object score less than this, so from here up it has one box.
+SECOND_GUESS_CEILING = 0.2
 
 
 def check_confidence(conf: float | None) -> float:
