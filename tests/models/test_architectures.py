@@ -42,6 +42,10 @@ def test_size(name):
     assert measure_architecture(name) == (parameters, pytest.approx(gflops, rel=0.02))
 
 
+def test_the_distilled_model_has_about_half_the_work_of_its_parent():
+    assert measure_architecture("distilled-yolo-n")[1] < 0.53 * FINGERPRINTS["yolov8s"][1]
+
+
 def test_yolov8_is_ultralytics_yolov8(lively_network):
     ours = lively_network("yolov8n")
     theirs = as_stock_model(ours, "yolov8n", list("abcdefghij"))

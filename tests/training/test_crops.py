@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uavdemo import read_dataset, read_image
+from uavdemo.data.dataset import make_detections
 from uavdemo.data.tiles import cut_into_tiles
 from uavdemo.training.crops import CropSampler
 from uavdemo.training.recipe import FAST_GPU, Stage
@@ -48,10 +49,18 @@ def test_streaming_from_disk_gives_the_same_batches_within_the_budget(dataset):
     assert len(streamed.store._kept) == 2 < len(cached.store._kept)
 
 
-def test_ignored_regions_turn_grey_but_their_objects_stay(dataset):
-    path = min(dataset.annotations)
-    ignoring = replace(dataset, ignored={path: np.array([[0, 0, 128, 96]])})
-    pixels, boxes, _ = sampler(ignoring, FAST_GPU).store.fetch([0])[0]
+@pytest.mark.parametrize("tiled", [False, True])
+@pytest.mark.parametrize("kind", ["ignored", "crowds"])
+def test_ignored_regions_and_crowds_turn_grey_but_their_objects_stay(
+    dataset, kind, tiled, tmp_path
+):
+    path, whole = min(dataset.annotations), make_detections([0, 0, 128, 96], [0], dataset.classes)
+    ignoring = replace(
+        dataset.subset([path]), **{kind: {path: whole if kind == "crowds" else whole.xyxy}}
+    )
+    if tiled:
+        ignoring = cut_into_tiles(ignoring, 128, tmp_path)
+    pixels, (boxes, _, _) = sampler(ignoring, FAST_GPU).store.fetch([0])[0]
     assert (pixels != 114).any(2).sum() == pytest.approx(
         (boxes[:, 2:] - boxes[:, :2]).prod(1).sum()
     )

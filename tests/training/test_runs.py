@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import uavdemo
 from uavdemo.cli import commands
 from uavdemo.errors import InputError, TrainingDiverged
-from uavdemo.models.card import read_card
+from uavdemo.models.card import read_card, weights_path
 from uavdemo.models.registry import ARCHITECTURES
 from uavdemo.training import loop
 from uavdemo.training.ablation_table import ablation_table
@@ -97,6 +97,27 @@ def test_a_run_is_never_overwritten_or_resumed_as_something_else(dataset, tmp_pa
     assert loop.train(replace(plan, steps=3), dataset, tmp_path, CPU, resume=True).steps == 3
 
 
+def test_two_runs_started_together_do_not_share_a_folder(dataset, tmp_path, monkeypatch):
+    plan, step = plan_for(dataset, "spc-n", steps=1), Learner.step
+
+    def step_while_another_starts(*arguments):
+        assert not (tmp_path / "state.pt").exists()
+        with pytest.raises(InputError, match="another run"):
+            loop.train(plan, dataset, tmp_path, CPU)
+        step(*arguments)
+
+    monkeypatch.setattr(Learner, "step", step_while_another_starts)
+    assert loop.train(plan, dataset, tmp_path, CPU).steps == 1
+
+
+@pytest.mark.parametrize("spelling", ["awning_tricycle", "Awning Tricycle"])
+def test_fine_tuning_knows_a_class_however_it_is_spelled(spelling):
+    learner = Learner(choose_trainee("yolov8n", fine_tune=True), [spelling], FAST_CPU, CPU)
+    last = "head.class_towers.1.2.weight"
+    shipped = load_file(weights_path("yolov8n"))[last]
+    assert torch.equal(learner.network.state_dict()[last][0], shipped[7].float())
+
+
 def test_a_budget_in_minutes_ends_the_run(dataset, tmp_path):
     plan = replace(plan_for(dataset, "spc-n"), steps=None, minutes=0.005)
     assert loop.train(plan, dataset, tmp_path, CPU).seconds >= 0.3
@@ -144,7 +165,7 @@ def test_fine_tuning_keeps_the_weights_and_the_classes_it_knows(dataset, tmp_pat
 def test_a_run_saved_without_a_later_setting_resumes(dataset, tmp_path):
     loop.train(plan_for(dataset, "spc-n", steps=1), dataset, tmp_path, CPU)
     state = torch.load(tmp_path / "state.pt")
-    del state["plan"]["recipe"]["keep_start"]
+    del state["plan"]["recipe"]["keep_start"], state["plan"]["teachers"]
     torch.save(state, tmp_path / "state.pt")
     longer = plan_for(dataset, "spc-n", steps=2)
     assert loop.train(longer, dataset, tmp_path, CPU, resume=True).steps == 2
@@ -212,6 +233,9 @@ def test_every_row_has_an_architecture_and_a_reported_figure(table):
         (["--model", "yolov8n", "--set", "speed=3"], "setting speed"),
         (["--model", "yolov8n", "--set", "crop=[100,64]"], "multiple of 32"),
         (["--model", "yolov8n", "--set", "keep_start=0.5"], "only for fine-tuning"),
+        (["--model", "yolov8s", "--prune", "yolov8n"], "wider layers"),
+        (["--model", "spdc-yolo-n", "--prune", "spdc-yolo-s"], "wider layers"),
+        (["--model", "yolov8n", "--fine-tune", "--prune", "yolov8s"], "its own weights"),
         (["--model", "yolov8n", "--minutes", "0"], "above zero"),
         (["--model", "yolov8n", "--box-loss", "siou"], "no such box loss"),
     ],

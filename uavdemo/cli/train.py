@@ -45,6 +45,14 @@ def train(
     fine_tune: Annotated[
         bool, typer.Option("--fine-tune", help="Start from the shipped weights of each --model.")
     ] = False,
+    parent: Annotated[
+        str | None,
+        typer.Option("--prune", help="Start from this wider YOLOv8, pruned to each --model."),
+    ] = None,
+    teachers: Annotated[
+        list[str] | None,
+        typer.Option("--teacher", help="A trained model to distil; may be repeated."),
+    ] = None,
     box_loss: Annotated[
         str | None,
         typer.Option(
@@ -61,7 +69,7 @@ def train(
     from uavdemo.training.job import TrainingJob, run_training
     from uavdemo.training.plan import choose_trainee
 
-    trainees = [choose_trainee(model, box_loss, fine_tune) for model in models]
+    trainees = [choose_trainee(model, box_loss, fine_tune, parent) for model in models]
     job = TrainingJob(
         trainees,
         data,
@@ -74,6 +82,7 @@ def train(
         device,
         resume,
         compiled,
+        teachers=tuple(teachers or ()),
     )
     for card in run_training(job):
         line = (

@@ -34,6 +34,11 @@ class Dataset:
     """What the reader had to assume or leave out, as sentences for the user."""
     coco_ids: CocoIds | None = None
 
+    def unlabelled_regions(self, picture: Path) -> np.ndarray:
+        """Where objects have no box of their own, and yet are not background: N×4."""
+        crowds = self.crowds.get(picture, sv.Detections.empty()).xyxy
+        return np.vstack([self.ignored.get(picture, np.empty((0, 4))), crowds])
+
     def subset(self, pictures: Iterable[Path]) -> "Dataset":
         return replace(self, annotations={path: self.annotations[path] for path in pictures})
 

@@ -22,7 +22,7 @@ LEAST_VISIBLE = 0.5  # a box cut more than this becomes a region to ignore
 def cut_into_tiles(dataset: Dataset, side: int, folder: Path) -> Dataset:
     """Tiles that `folder` holds already are kept, so a resumed run cuts nothing again."""
     folder.mkdir(parents=True, exist_ok=True)
-    annotations, ignored = {}, {}
+    annotations, ignored, crowds = {}, {}, {}
     paths = tqdm(sorted(dataset.annotations), "tiling", unit="picture", delay=1)
     for number, path in enumerate(paths):
         image = None
@@ -34,8 +34,8 @@ def cut_into_tiles(dataset: Dataset, side: int, folder: Path) -> Dataset:
                 with replacing(tile) as draft:
                     pixels = Image.fromarray(image[top:bottom, left:right])
                     pixels.save(draft, quality=95, subsampling=0)
-            annotations[tile], ignored[tile] = _labels_in(dataset, path, window)
-    return replace(dataset, annotations=annotations, ignored=ignored, crowds={})
+            annotations[tile], ignored[tile], crowds[tile] = _labels_in(dataset, path, window)
+    return replace(dataset, annotations=annotations, ignored=ignored, crowds=crowds)
 
 
 def _windows(width: int, height: int, side: int) -> Iterator[tuple[int, int, int, int]]:
@@ -47,7 +47,11 @@ def _windows(width: int, height: int, side: int) -> Iterator[tuple[int, int, int
         yield left, top, min(left + side, width), min(top + side, height)
 
 
-def _labels_in(dataset: Dataset, path: Path, window: tuple) -> tuple[sv.Detections, np.ndarray]:
+def _labels_in(
+    dataset: Dataset, path: Path, window: tuple
+) -> tuple[sv.Detections, np.ndarray, sv.Detections]:
+    """The objects, ignored regions and crowds of one tile."""
+
     def clipped(boxes: np.ndarray) -> np.ndarray:
         return boxes.clip(window[:2] * 2, window[2:] * 2) - window[:2] * 2
 
@@ -59,4 +63,6 @@ def _labels_in(dataset: Dataset, path: Path, window: tuple) -> tuple[sv.Detectio
     kept = area(boxes) > LEAST_VISIBLE * area(labels.xyxy)
     regions = np.vstack([boxes[~kept], clipped(dataset.ignored.get(path, np.zeros((0, 4))))])
     objects = make_detections(boxes[kept], np.asarray(labels.class_id)[kept], dataset.classes)
-    return objects, regions[area(regions) > 0]
+    crowds = dataset.crowds.get(path, make_detections([], [], []))
+    crowds = replace(crowds, xyxy=clipped(crowds.xyxy))
+    return objects, regions[area(regions) > 0], crowds.select(area(crowds.xyxy) > 0)

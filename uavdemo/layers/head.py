@@ -25,6 +25,7 @@ class Head(nn.Module):
         classes: int,
         refine: nn.Module | None = None,
         refined: int = 0,
+        class_width: int = 0,
     ) -> None:
         """`widths` are by pyramid level. `refine`, if given, turns them into `refined` channels."""
         super().__init__()
@@ -40,7 +41,7 @@ class Head(nn.Module):
         self.class_towers = nn.ModuleList(
             _tower(
                 width,
-                max(finest, min(classes, 100)),
+                max(class_width or finest, min(classes, 100)),
                 classes,
                 bias=math.log(5 / classes / (640 / stride) ** 2),
             )
@@ -54,6 +55,10 @@ class Head(nn.Module):
     def read(self, maps: list[Tensor]) -> Logits:
         """The towers alone, on maps that are already refined."""
         return Logits(_per_anchor(self.box_towers, maps), _per_anchor(self.class_towers, maps))
+
+    def class_outputs(self) -> nn.ModuleList:
+        """The layers that have one row of weights for each class."""
+        return nn.ModuleList(tower.get_submodule("2") for tower in self.class_towers)
 
     def anchors(self, height: int, width: int) -> Tensor:
         """A×3 for an input of this size: each anchor's x and y in pixels, and its stride."""

@@ -33,6 +33,7 @@ class Training:
     settings: dict[str, Any] = field(default_factory=dict)
     started_from: str | None = None
     earlier: "Training | None" = None  # how that checkpoint was trained
+    teachers: list[str] = field(default_factory=list)  # with those of that checkpoint
 
 
 @dataclass(frozen=True)
@@ -116,10 +117,11 @@ def describe_budget(run: Training | None) -> str:
         return "an unknown budget"
     seen = run.pixels_seen
     pixels = f"{float(f'{seen / 1e9:.3g}'):,g} billion" if seen >= 1e7 else f"{seen:,}"
-    return f"{pixels} pixels from {run.pictures:,} pictures of {run.data}, {run.recipe} recipe"
+    budget = f"{pixels} pixels from {run.pictures:,} pictures of {run.data}, {run.recipe} recipe"
+    return f"{budget}, taught by {' + '.join(run.teachers)}" if run.teachers else budget
 
 
 def _trained_alike(runs: list[Training]) -> bool:
     pixels = [run.pixels_seen for run in runs]
-    setups = {(run.data, run.pictures, run.recipe) for run in runs}
+    setups = {(run.data, run.pictures, run.recipe, *run.teachers) for run in runs}
     return len(setups) == 1 and max(pixels) <= SAME_BUDGET * min(pixels)

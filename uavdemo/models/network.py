@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Self
 
 from torch import Tensor, nn
@@ -45,27 +46,30 @@ def count_parameters(fused: nn.Module) -> int:
     return sum(parameter.numel() for parameter in fused.parameters())
 
 
-def strided_conv(width: int) -> nn.Module:
-    return Conv(width, 2 * width, 3, 2)
+def strided_conv(finer: int, width: int) -> nn.Module:
+    return Conv(finer, width, 3, 2)
 
 
 class Backbone(nn.Module):
-    """YOLOv8's backbone. Each level halves the size and doubles the width; SPPF ends the last."""
+    """YOLOv8's backbone. Each level halves the size; SPPF ends the last."""
 
     def __init__(
         self,
-        width: int,
+        width: int | tuple[int, ...],
         deepest: int = 5,
-        down: Callable[[int], nn.Module] = strided_conv,
+        down: Callable[[int, int], nn.Module] = strided_conv,
         block: Callable[[int, int, int, bool], nn.Module] = C2f,
     ) -> None:
+        """`width` is each level's, or else the first level's, which doubles from there."""
         super().__init__()
-        self.widths = {level: width * 2 ** (level - 1) for level in range(1, deepest + 1)}
-        stages = [nn.Sequential(Conv(3, width, 3, 2))]
-        for level in range(2, deepest + 1):
-            width = self.widths[level]
-            stages.append(nn.Sequential(down(width // 2), block(width, width, _UNITS[level], True)))
-        pooling = SPPF(width, width)
+        widths = width if isinstance(width, tuple) else [width * 2**at for at in range(deepest)]
+        self.widths = dict(enumerate(widths, 1))
+        stages = [nn.Sequential(Conv(3, widths[0], 3, 2))]
+        for level, (finer, width) in enumerate(pairwise(widths), 2):
+            stages.append(
+                nn.Sequential(down(finer, width), block(width, width, _UNITS[level], True))
+            )
+        pooling = SPPF(widths[-1], widths[-1])
         pooling.cv1.act = nn.SiLU()  # as in YOLOv8; later YOLOs dropped it
         stages[-1].append(pooling)
         self.stages = nn.ModuleList(stages)

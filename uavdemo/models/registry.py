@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from uavdemo.errors import InputError
+from uavdemo.models.distilled import distilled_yolo
 from uavdemo.models.network import Network
 from uavdemo.models.pmse import pmse_yolo
 from uavdemo.models.spdc import spdc_yolo
@@ -33,6 +34,7 @@ ARCHITECTURES = {
     "yolov8s": _entry(yolov8, S, "B"),
     "spdc-yolo-s": _entry(spdc_yolo, S, "A", "eiou"),
     "pmse-yolo-s": _entry(pmse_yolo, S, "B", "wiouv3"),
+    "distilled-yolo-n": Architecture(distilled_yolo, "B", "ciou"),
     "pmse-yolo-n": _entry(pmse_yolo, N, "B", "wiouv3"),
     "spdc-yolo-n-dcnv2": _entry(spdc_yolo, N, "A", "eiou", operator="dcnv2"),
     "spdc-yolo-s-dcnv2": _entry(spdc_yolo, S, "A", "eiou", operator="dcnv2"),

@@ -15,12 +15,16 @@ from uavdemo.yolo_parts import C2f, Conv
 _ATTENTION = {"dcnv4": dyhead.DCNv4Attention, "dcnv2": dyhead.DCNv2Attention}
 
 
+def _cgb_down(finer: int, _doubled: int) -> nn.Module:
+    return CGBDown(finer)
+
+
 def spdc_yolo(
     classes: int, width: int, cgb: bool = True, ppa: bool = True, operator: str | None = "dcnv4"
 ) -> Network:
     """Without an `operator` the head is YOLOv8's own."""
     block: Callable[..., nn.Module] = c2f_ppa if ppa else C2f
-    backbone = Backbone(width, deepest=4, down=CGBDown if cgb else strided_conv, block=block)
+    backbone = Backbone(width, deepest=4, down=_cgb_down if cgb else strided_conv, block=block)
     p3, p4 = backbone.widths[3], backbone.widths[4]
     down, down_width = (CGBDown(p3), p4) if cgb else (Conv(p3, p3, 3, 2), p3)
     neck = PathAggregation(

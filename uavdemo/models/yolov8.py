@@ -25,11 +25,13 @@ class TopDown(nn.Module):
         sba: bool = False,
         pmse: bool = False,
         block: Callable[[int, int, int], nn.Module] = C2f,
+        joined: int = 0,
     ) -> None:
+        """`joined` is the two inputs' widths together, if not three times `width`."""
         super().__init__()
         self.side = PMSE(width) if pmse else nn.Identity()
         self.join = SBA(2 * width, width, width) if sba else UpsampleAndJoin()
-        self.block = block(width if sba else 3 * width, width, 1)
+        self.block = block(width if sba else joined or 3 * width, width, 1)
 
     def forward(self, deep: Tensor, shallow: Tensor) -> Tensor:
         return self.block(self.join(deep, self.side(shallow)))

@@ -1,7 +1,7 @@
 """The rows of the papers' own-model tables, as models to train."""
 
 from uavdemo.errors import InputError
-from uavdemo.training.learner import Trainee
+from uavdemo.training.trainee import Trainee
 
 _A5_LOSSES = ("CIoU", "DIoU", "GIoU", "Shape-IoU", "Inner-CIoU", "Inner-DIoU", "EIoU")
 

@@ -31,8 +31,8 @@ def assign(
     shape: tuple[int, int],
     window: int,
 ) -> Assignment:
-    """`boxes` is N×A×4; a row of `objects` is picture, class (-1 for padding) and xyxy."""
-    picture, label, truth = objects[:, :1].long(), objects[:, 1:2].long(), objects[:, None, 2:]
+    """`boxes` is N×A×4; a row of `objects` starts: picture, class (-1 for padding), xyxy."""
+    picture, label, truth = objects[:, :1].long(), objects[:, 1:2].long(), objects[:, None, 2:6]
     centre = (truth[..., :2] + truth[..., 2:]) / 2
     nearby = _nearby_anchors(centre[:, 0], strides, shape, window)
     # As in Ultralytics, a tiny object counts as one cell of the second level wide.

@@ -94,6 +94,12 @@ _STATELESS: dict[str, Callable[[Pair], Tensor]] = {
 BOX_LOSSES = (*_STATELESS, "wiouv3")
 
 
+def check_box_loss(name: str) -> str:
+    if name.lower() not in BOX_LOSSES:
+        raise InputError(f"{name}: no such box loss; choose from {', '.join(BOX_LOSSES)}")
+    return name.lower()
+
+
 class BoxLoss(nn.Module):
     """A loss by name. It is a module so that WIoU's running mean is saved with the run."""
 
@@ -101,9 +107,7 @@ class BoxLoss(nn.Module):
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.name = name.lower()
-        if self.name not in BOX_LOSSES:
-            raise InputError(f"{name}: no such box loss; choose from {', '.join(BOX_LOSSES)}")
+        self.name = check_box_loss(name)
         self.register_buffer("mean_loss", torch.ones(()))
 
     def forward(self, predicted: Tensor, target: Tensor, counted: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Batches of augmented crops, cut on the device that holds the pictures."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,18 +8,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from uavdemo.boxes import GREY
+from uavdemo.boxes import GREY, padded
 from uavdemo.training.colour import jitter_colours
 from uavdemo.training.recipe import Recipe, Stage
 from uavdemo.training.store import Picture, PictureStore
+from uavdemo.training.teacher import Targets
 
 OFF_CENTRE = 0.35  # how far the chosen object may lie from its crop's centre
 SMALLEST_SIDE = 2.0
+SAMPLE_SIDE, SAMPLE_BATCHES = 384, 24
 
 
 class Batch(NamedTuple):
     pictures: Tensor  # N×3×H×W in [0, 1], channels last
-    objects: Tensor  # a row each: picture, class, xyxy
+    objects: Tensor  # a row each: picture, class, xyxy and, with a teacher, each class's score
 
 
 class Pane(NamedTuple):
@@ -51,16 +54,22 @@ class CropSampler:
         canvas = torch.full((stage.batch, stage.height, stage.width, 3), float(GREY), device=device)
         rows = []
         for pane, picture, (_, chosen) in zip(panes, pictures, choices, strict=True):
-            pixels, boxes, classes = self._cut(picture, chosen, pane, random)
+            pixels, (boxes, classes, scores) = self._cut(picture, chosen, pane, random)
             # Where the picture is too small to fill the pane, it lies anywhere in it.
             height, width = pixels.shape[:2]
             left = pane.left + random.integers(pane.width - width + 1)
             top = pane.top + random.integers(pane.height - height + 1)
             canvas[pane.number, top : top + height, left : left + width] = pixels
             number = np.full(len(boxes), pane.number)
-            rows.append(np.column_stack([number, classes, boxes + (left, top) * 2]))
+            rows.append(np.column_stack([number, classes, boxes + (left, top) * 2, scores]))
         objects = torch.from_numpy(np.concatenate(rows).astype(np.float32)).to(device)
         return Batch(jitter_colours(canvas, self.recipe, random), objects)
+
+    def samples(self) -> Iterator[Tensor]:
+        """A hundred crops or so, to measure a network on."""
+        side = min(SAMPLE_SIDE, padded(self.store.size))
+        for number in range(SAMPLE_BATCHES):
+            yield self.batch(Stage(4, side, side, 0.0), [self.recipe.seed, number]).pictures
 
     def _choose(self, random: np.random.Generator) -> tuple[int, int | None]:
         """A picture, and the object in it to cut around, if any."""
@@ -72,9 +81,9 @@ class CropSampler:
 
     def _cut(
         self, picture: Picture, chosen: int | None, pane: Pane, random: np.random.Generator
-    ) -> tuple[Tensor, np.ndarray, np.ndarray]:
-        """Pixels that fit in the pane, with their boxes and classes."""
-        recipe = self.recipe
+    ) -> tuple[Tensor, Targets]:
+        """Pixels that fit in the pane, with their objects."""
+        recipe, (boxes, classes, scores) = self.recipe, picture.targets
         turned = random.random() < recipe.turn
         transposed = turned and random.random() < 2 / 3
         room = np.array((pane.height, pane.width) if transposed else (pane.width, pane.height))
@@ -88,7 +97,7 @@ class CropSampler:
         if chosen is None:
             start = random.integers(whole - window + 1)
         else:
-            centre = picture.boxes[chosen].reshape(2, 2).mean(0)
+            centre = boxes[chosen].reshape(2, 2).mean(0)
             shift = random.uniform(-OFF_CENTRE, OFF_CENTRE, 2) - 0.5
             start = np.clip(np.round(centre + shift * window), 0, whole - window).astype(int)
 
@@ -97,7 +106,7 @@ class CropSampler:
         pixels = functional.interpolate(
             pixels[None].permute(0, 3, 1, 2), size[::-1].tolist(), mode="bilinear"
         )[0].permute(1, 2, 0)
-        uncut = (picture.boxes.reshape(-1, 2, 2) - start) * (size / window)
+        uncut = (boxes.reshape(-1, 2, 2) - start) * (size / window)
         corners = uncut.clip(0, size)
         sides, uncut_sides = corners[:, 1] - corners[:, 0], uncut[:, 1] - uncut[:, 0]
         kept = sides.min(1) >= SMALLEST_SIDE
@@ -110,7 +119,7 @@ class CropSampler:
             corners[:, :, axis] = size[axis] - corners[:, ::-1, axis]
         if transposed:
             pixels, corners = pixels.transpose(0, 1), corners[:, :, ::-1]
-        return pixels, corners.reshape(-1, 4), picture.classes[kept]
+        return pixels, Targets(corners.reshape(-1, 4), classes[kept], scores[kept])
 
 
 def _panes(number: int, stage: Stage, random: np.random.Generator) -> list[Pane]:

@@ -43,7 +43,10 @@ class GraphedStep:
                 batch, self._inputs
             )
             room = max(batch.pictures[:, 0].numel() // PIXELS_PER_OBJECT, 2 * len(batch.objects))
-            self._inputs = Batch(torch.empty_like(batch.pictures), batch.objects.new_empty(room, 6))
+            self._inputs = Batch(
+                torch.empty_like(batch.pictures),
+                batch.objects.new_empty(room, batch.objects.shape[1]),
+            )
             self._graph, self._warm_steps = None, 0
         pictures, objects = self._inputs
         pictures.copy_(batch.pictures)
@@ -74,5 +77,6 @@ def _pad(objects: torch.Tensor, pictures: torch.Tensor) -> None:
     row = torch.arange(len(objects), device=objects.device)
     objects[:, 0] = row % len(pictures)
     objects[:, 1].fill_(-1)
-    objects[:, 2:] = (row % min(pictures.shape[2:]))[:, None]
-    objects[:, 4:] += 1
+    objects[:, 2:6] = (row % min(pictures.shape[2:]))[:, None]
+    objects[:, 4:6] += 1
+    objects[:, 6:].zero_()

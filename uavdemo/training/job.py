@@ -16,11 +16,11 @@ from uavdemo.models.card import Card, read_card
 from uavdemo.models.registry import find_architecture
 from uavdemo.training.curves import save_curves
 from uavdemo.training.distributed import join_team
-from uavdemo.training.learner import Trainee
 from uavdemo.training.loop import train
 from uavdemo.training.loss import LOSS_NAMES
 from uavdemo.training.plan import make_plan
 from uavdemo.training.recipe import choose_recipe, with_settings
+from uavdemo.training.trainee import Trainee
 
 SMALLEST_TILE = 128
 
@@ -39,6 +39,7 @@ class TrainingJob:
     resume: bool = False
     compiled: bool = False
     needs_val: bool = False
+    teachers: tuple[str, ...] = ()
 
 
 def run_training(job: TrainingJob) -> list[Card]:
@@ -48,7 +49,7 @@ def run_training(job: TrainingJob) -> list[Card]:
     recipe = with_settings(choose_recipe(job.recipe, papers, device.type), job.settings)
     dataset, val = _splits(job)
     with join_team(device) as team:
-        plan = make_plan(job.trainees, dataset, recipe, job.steps, job.minutes)
+        plan = make_plan(job.trainees, dataset, recipe, job.steps, job.minutes, job.teachers)
         progress = train(
             plan, dataset, job.out, device, resume=job.resume, compiled=job.compiled, team=team
         )

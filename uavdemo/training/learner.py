@@ -1,8 +1,7 @@
 """One model in training: its network, loss, optimisers and averaged weights."""
 
 import copy
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -10,28 +9,17 @@ from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from uavdemo.hardware import fast_dtype
-from uavdemo.layers.head import BINS, Logits
-from uavdemo.models.checkpoint import load_checkpoint
+from uavdemo.layers.head import Logits
 from uavdemo.models.network import Network
-from uavdemo.models.registry import find_architecture
 from uavdemo.training.box_losses import BoxLoss
 from uavdemo.training.crops import Batch
 from uavdemo.training.graphs import GraphedStep
 from uavdemo.training.loss import LOSS_NAMES, detection_loss
 from uavdemo.training.optimisers import make_optimisers
 from uavdemo.training.recipe import Recipe
+from uavdemo.training.trainee import Trainee, starting_network
 
 GRADIENT_LIMIT = 10.0
-
-
-@dataclass(frozen=True)
-class Trainee:
-    """A model to train, under the name that its checkpoint will have."""
-
-    name: str
-    architecture: str
-    box_loss: str
-    start: str | None = None  # the checkpoint to fine-tune
 
 
 class Learner:
@@ -42,12 +30,14 @@ class Learner:
         recipe: Recipe,
         device: torch.device,
         compiled: bool = False,
+        samples: Iterable[Tensor] = (),
     ) -> None:
+        """`samples` are batches of pictures, on which a trainee is pruned."""
         self.trainee, self.recipe, self.device = trainee, recipe, device
-        self.network = _starting_network(trainee, classes, recipe).to(device)
+        self.network = starting_network(trainee, classes, recipe, samples).to(device)
         self.network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
-        self._start = [tensor.clone() for tensor in _float_state(self.network)]
+        self._start = [t.clone() for t in _float_state(self.network) if recipe.keep_start]
         self.box_loss = BoxLoss(trainee.box_loss).to(device)
         self._dtype = fast_dtype(device)
         self._rate = torch.tensor(recipe.rate, device=device)
@@ -107,7 +97,8 @@ class Learner:
         if not self.recipe.keep_start:
             return self.average
         blend = copy.deepcopy(self.average)
-        torch._foreach_lerp_(_float_state(blend), self._start, self.recipe.keep_start)
+        for tensor, start in zip(_float_state(blend), self._start, strict=True):
+            tensor.lerp_(start, self.recipe.keep_start)
         return blend
 
     def take_losses(self) -> Tensor:
@@ -138,37 +129,3 @@ class Learner:
 
 def _float_state(network: Network) -> list[Tensor]:
     return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
-
-
-@torch.no_grad()
-def _starting_network(trainee: Trainee, classes: list[str], recipe: Recipe) -> Network:
-    torch.manual_seed(recipe.seed)
-    network = find_architecture(trainee.architecture).build(len(classes))
-    for module in network.modules():
-        if isinstance(module, nn.Dropout2d):
-            module.p = recipe.dropout
-    if trainee.start is not None:
-        trained, card = load_checkpoint(trainee.start)
-        _take_weights(network, classes, trained, card.classes)
-    elif recipe.small_box_prior:
-        # From YOLOv8's start, boxes 15 cells wide, a tiny object gets almost no gradient.
-        for tower in network.head.box_towers:
-            tower.get_parameter("2.bias").copy_(-0.6 * torch.arange(BINS).repeat(4))
-    return network
-
-
-def _take_weights(network: Network, classes: list[str], trained: Network, known: list[str]) -> None:
-    """Copy all that fits. A class keeps its output if the trained network knows its name."""
-    rows = {name.casefold(): row for row, name in enumerate(known)}
-    pairs = [
-        (row, rows[key]) for row, name in enumerate(classes) if (key := name.casefold()) in rows
-    ]
-    old_state = trained.state_dict()
-    for key, tensor in network.state_dict().items():
-        old = old_state[key]
-        if not (key.startswith("head.class_towers.") and key.split(".")[3] == "2"):
-            if old.shape == tensor.shape:
-                tensor.copy_(old)
-        elif old.shape[1:] == tensor.shape[1:]:
-            for row, old_row in pairs:
-                tensor[row] = old[old_row]

@@ -1,7 +1,10 @@
 """The training loop, for every recipe and device, and for any number of models side by side."""
 
 import time
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -14,8 +17,9 @@ from uavdemo.training.distributed import Team
 from uavdemo.training.learner import Learner
 from uavdemo.training.loss import LOSS_NAMES
 from uavdemo.training.plan import Plan, Progress
-from uavdemo.training.run_folder import read_state, save_run
+from uavdemo.training.run_folder import claim, read_state, save_run
 from uavdemo.training.store import PictureStore, memory_budget
+from uavdemo.training.teacher import ask_teachers
 
 LOG_EVERY_SECONDS = 5
 SAVE_EVERY_SECONDS = 60
@@ -33,17 +37,46 @@ def train(
     team: Team = _ALONE,
 ) -> Progress:
     """Leaves in `folder` a checkpoint for each trainee, the log, and the state to resume from."""
-    recipe = plan.recipe
-    state = team.from_leader(read_state(folder, plan, resume) if team.leads else None)
-    budget = memory_budget(device, team.on_this_machine)
-    sampler = CropSampler(
-        PictureStore(dataset, plan.size, recipe.paint_ignored, device, budget), recipe
-    )
-    learners = [Learner(item, dataset.classes, recipe, device, compiled) for item in plan.trainees]
-    progress = Progress(**state["progress"]) if state else Progress()
-    for learner, saved in zip(learners, state["learners"] if state else [], strict=False):
-        learner.load_state_dict(saved)
+    with claim(folder) if team.leads else nullcontext():
+        state = team.from_leader(read_state(folder, plan, resume) if team.leads else None)
+        recipe, teacher = (
+            plan.recipe,
+            ask_teachers(plan.teachers, dataset, plan.recipe.teacher_share),
+        )
+        budget = memory_budget(device, team.on_this_machine)
+        store = PictureStore(dataset, plan.size, recipe.paint_ignored, device, budget, teacher)
+        sampler = CropSampler(store, recipe)
+        learners = [
+            Learner(
+                trainee,
+                dataset.classes,
+                recipe,
+                device,
+                compiled,
+                () if state else sampler.samples(),
+            )
+            for trainee in plan.trainees
+        ]
+        progress = Progress(**state["progress"]) if state else Progress()
+        for learner, saved in zip(learners, state["learners"] if state else [], strict=False):
+            learner.load_state_dict(saved)
+        save = partial(save_run, folder, plan, progress, learners, dataset)
+        if progress.share_of(plan) < 1:
+            _take_steps(plan, progress, sampler, learners, team, save)
+        elif team.leads:
+            save()  # the kill came during the last save
+    return progress
 
+
+def _take_steps(
+    plan: Plan,
+    progress: Progress,
+    sampler: CropSampler,
+    learners: list[Learner],
+    team: Team,
+    save: Callable[[], None],
+) -> None:
+    recipe, device = plan.recipe, sampler.store.device
     bar = tqdm(
         total=1.0,
         initial=progress.share_of(plan),
@@ -75,12 +108,9 @@ def train(
                 logged = replace(progress)
                 due = progress.seconds - saved_at >= SAVE_EVERY_SECONDS
                 if team.leads and (first or done or due):
-                    save_run(folder, plan, progress, learners, dataset)
+                    save()
                     saved_at = progress.seconds
             bar.update(progress.share_of(plan) - bar.n)
-    if state and team.leads and progress.steps == state["progress"]["steps"]:
-        save_run(folder, plan, progress, learners, dataset)  # the kill came during the last save
-    return progress
 
 
 def _log(learners: list[Learner], progress: Progress, previous: Progress, team: Team) -> str:
@@ -94,7 +124,7 @@ def _log(learners: list[Learner], progress: Progress, previous: Progress, team: 
             raise TrainingDiverged(
                 f"{learner.trainee.name}: the loss stopped being finite by step {progress.steps}. "
                 "The last good weights are in the run's folder. "
-                "Try a lower rate, such as --set rate=0.001"
+                "Try a lower learning rate, such as --set rate=0.001"
             )
         row: dict[str, str | float] = {"model": learner.trainee.name, "step": progress.steps}
         row |= {"seconds": round(progress.seconds, 1), "pixels": progress.pixels}

@@ -19,16 +19,20 @@ def detection_loss(
     box_loss: BoxLoss,
     window: int,
 ) -> Tensor:
-    """The three losses before their gains, in float32. `objects` is as `assign` takes it."""
+    """The three losses before their gains, in float32. `objects` is as in a `Batch`."""
     anchors = head.anchors(*shape)
     boxes = head.decode(logits.boxes.detach(), anchors)
     anchor, quality = assign(boxes, logits.classes, anchors, objects, head.strides, shape, window)
-    label, truth = objects[:, 1:2].long().clamp(min=0), objects[:, None, 2:]
+    label, truth = objects[:, 1:2].long().clamp(min=0), objects[:, None, 2:6]
 
     # Binary cross-entropy, without building its almost empty table of targets.
-    class_logits = logits.classes.float().flatten()
-    wanted = _rows(class_logits, anchor * logits.classes.shape[2] + label)
-    classes = functional.softplus(class_logits).sum() - (wanted * quality).sum()
+    class_logits, taught = logits.classes.float(), objects[:, None, 6:]
+    if taught.shape[2]:
+        wanted = (_rows(class_logits.flatten(0, 1), anchor) * taught).sum(2) * quality
+        quality = quality * taught.sum(2).clamp(max=1)  # a doubtful object's box counts for less
+    else:
+        wanted = _rows(class_logits.flatten(), anchor * class_logits.shape[2] + label) * quality
+    classes = functional.softplus(class_logits).sum() - wanted.sum()
 
     box_logits = _rows(logits.boxes.flatten(0, 1), anchor).float()
     places = anchors[anchor % len(anchors)]

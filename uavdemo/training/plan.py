@@ -2,6 +2,7 @@
 
 import hashlib
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,8 +14,10 @@ from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
 from uavdemo.models.card import read_card
 from uavdemo.models.registry import find_architecture
-from uavdemo.training.learner import Trainee
+from uavdemo.training.box_losses import check_box_loss
+from uavdemo.training.pruning import can_prune
 from uavdemo.training.recipe import Recipe
+from uavdemo.training.trainee import Trainee
 
 LARGEST_DEFAULT_SIZE = 1536
 
@@ -29,6 +32,7 @@ class Plan:
     labels: str  # a fingerprint, so that a run never resumes on other data
     steps: int | None
     minutes: float | None
+    teachers: tuple[str, ...] = ()  # models, as `load` takes them
 
 
 @dataclass
@@ -44,11 +48,20 @@ class Progress:
         return min(max(by_steps, by_clock), 1.0)
 
 
-def choose_trainee(model: str, box_loss: str | None = None, fine_tune: bool = False) -> Trainee:
-    """An architecture starts from random weights; a path, or `fine_tune`, from trained ones."""
+def choose_trainee(
+    model: str, box_loss: str | None = None, fine_tune: bool = False, parent: str | None = None
+) -> Trainee:
+    """A path, or `fine_tune`, starts from trained weights.
+
+    An architecture is pruned from the `parent` checkpoint, or else starts from random weights.
+    """
     if not fine_tune and not Path(model).suffix:
-        default_loss = find_architecture(model).box_loss
-        return Trainee(model, model, (box_loss or default_loss).lower())
+        architecture = find_architecture(model)
+        if parent and not can_prune(model, read_card(parent).architecture):
+            raise InputError(f"--prune {parent}: is not {model} with wider layers")
+        return Trainee(model, model, (box_loss or architecture.box_loss).lower(), parent)
+    if parent:
+        raise InputError(f"{model}: starts from its own weights, so it cannot take --prune")
     card = read_card(model)
     loss = (box_loss or card.training.box_loss).lower()
     return Trainee(Path(model).stem, card.architecture, loss, model)
@@ -60,22 +73,29 @@ def make_plan(
     recipe: Recipe,
     steps: int | None = None,
     minutes: float | None = None,
+    teachers: Sequence[str] = (),
 ) -> Plan:
     names = [trainee.name for trainee in trainees]
     if len(set(names)) < len(names):
         raise InputError(f"Two models would be saved under one name: {', '.join(names)}")
+    for trainee in trainees:
+        check_box_loss(trainee.box_loss)
     if not any(len(labels) for labels in dataset.annotations.values()):
         raise InputError(f"{dataset.name}: the training pictures hold no labelled object")
     if any(limit is not None and not limit > 0 for limit in (steps, minutes)):
         raise InputError("The budget must be above zero")
-    if recipe.keep_start and not all(trainee.start for trainee in trainees):
+    if recipe.keep_start and not all(
+        trainee.start and not trainee.is_pruned for trainee in trainees
+    ):
         raise InputError("setting keep_start: only for fine-tuning, which has weights to keep")
     size = recipe.size or _usual_long_side(dataset)
     if steps is None and minutes is None:
         # An epoch is the dataset's area in pixels, and at least one crop per picture.
         crops = max(size * size * 9 / 16 / (recipe.crop[0] * recipe.crop[1]), 1)
         steps = max(round(recipe.epochs * len(dataset.annotations) * crops / recipe.batch), 1)
-    return Plan(tuple(trainees), recipe, size, _fingerprint(dataset), steps, minutes)
+    return Plan(
+        tuple(trainees), recipe, size, _fingerprint(dataset), steps, minutes, tuple(teachers)
+    )
 
 
 def _usual_long_side(dataset: Dataset) -> int:

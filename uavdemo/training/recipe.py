@@ -65,6 +65,7 @@ class Recipe:
     final_rate: Share = 0.02  # as a share of `rate`
     ema: Share = 0.99
     keep_start: Share = 0.0  # in fine-tuning, the starting weights' share of the saved ones
+    teacher_share: Share = 0.5  # with teachers, their share of each target
     dropout: Share = 0.1  # PPA's
 
     gains: tuple[float, float, float] = (7.5, 1.0, 1.5)  # box, class, DFL

@@ -3,11 +3,14 @@
 import csv
 import pickle
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import torch
+from filelock import FileLock, Timeout
 
 import uavdemo
 from uavdemo.data.dataset import Dataset
@@ -19,8 +22,22 @@ from uavdemo.models.checkpoint import save_checkpoint
 from uavdemo.training.learner import Learner
 from uavdemo.training.plan import Plan, Progress
 
-STATE_FILE, LOG_FILE = "state.pt", "log.csv"
+STATE_FILE, LOG_FILE, LOCK_FILE = "state.pt", "log.csv", ".lock"
 FORMAT = 1
+
+
+@contextmanager
+def claim(folder: Path) -> Iterator[None]:
+    """Keeps other runs out of the folder. The system ends the claim of a killed run."""
+    lock = FileLock(folder / LOCK_FILE, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{folder}: another run is training there; choose another --out") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def read_state(folder: Path, plan: Plan, resume: bool) -> dict[str, Any] | None:
@@ -49,13 +66,16 @@ def read_state(folder: Path, plan: Plan, resume: bool) -> dict[str, Any] | None:
 def _fixed_part(plan: dict[str, Any]) -> dict[str, Any]:
     """All but the budget, which may change on resuming."""
     settings = {f"settings ({key})": value for key, value in plan["recipe"].items()}
-    return {"models": plan["trainees"], "training data": (plan["labels"], plan["size"])} | settings
+    return settings | {
+        "models": plan["trainees"],
+        "teachers": plan.get("teachers", ()),
+        "training data": (plan["labels"], plan["size"]),
+    }
 
 
 def save_run(
     folder: Path, plan: Plan, progress: Progress, learners: list[Learner], dataset: Dataset
 ) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     for abandoned in folder.glob(f".????????.*{DRAFT}"):
         abandoned.unlink()
     state = {"format": FORMAT, "plan": asdict(plan), "progress": asdict(progress)}
@@ -72,6 +92,10 @@ def save_run(
 def _card(learner: Learner, plan: Plan, progress: Progress, dataset: Dataset) -> Card:
     trainee, others = learner.trainee, len(plan.trainees) - 1
     start = read_card(trainee.start) if trainee.start else None
+    teachers = [
+        *(start.training.teachers if start else []),
+        *(Path(each).stem for each in plan.teachers),
+    ]
     training = Training(
         data=dataset.name,
         pictures=len(dataset.annotations),
@@ -85,6 +109,7 @@ def _card(learner: Learner, plan: Plan, progress: Progress, dataset: Dataset) ->
         settings=asdict(plan.recipe),
         started_from=start.name if start else None,
         earlier=start.training if start else None,
+        teachers=list(dict.fromkeys(teachers)),
     )
     return Card(trainee.name, trainee.architecture, dataset.classes, plan.size, training)
 

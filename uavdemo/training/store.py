@@ -11,14 +11,14 @@ import torch
 from uavdemo.boxes import GREY, Letterbox, resize
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.pictures import read_image
+from uavdemo.training.teacher import Targets, Teacher, hard_targets
 
 MOST_HOST_BYTES = 6 * 2**30
 
 
 class Picture(NamedTuple):
     pixels: torch.Tensor  # H×W×3, uint8
-    boxes: np.ndarray  # xyxy in those pixels
-    classes: np.ndarray
+    targets: Targets  # in those pixels
 
 
 def memory_budget(device: torch.device, processes: int = 1) -> int:
@@ -30,8 +30,15 @@ def memory_budget(device: torch.device, processes: int = 1) -> int:
 
 class PictureStore:
     def __init__(
-        self, dataset: Dataset, size: int, paint_ignored: bool, device: torch.device, budget: int
+        self,
+        dataset: Dataset,
+        size: int,
+        paint_ignored: bool,
+        device: torch.device,
+        budget: int,
+        teacher: Teacher | None = None,
     ) -> None:
+        self._targets = teacher.targets if teacher else hard_targets
         self.dataset, self.paths = dataset, sorted(dataset.annotations)
         self.size, self.paint_ignored, self.device = size, paint_ignored, device
         self.free_bytes = budget
@@ -50,16 +57,17 @@ class PictureStore:
 
     def _decode(self, number: int) -> Picture:
         path = self.paths[number]
-        image, labels = read_image(path), self.dataset.annotations[path]
+        image, targets = read_image(path), self._targets(self.dataset, path)
         height, width = image.shape[:2]
         # Small pictures are enlarged crop by crop, which takes less memory.
         fit = Letterbox(width, height, min(self.size, max(width, height)))
         pixels = np.array(resize(image, *fit.resized))
         bounds = fit.resized * 2
-        boxes = (labels.xyxy * fit.scale).clip(0, bounds)
-        if self.paint_ignored and path in self.dataset.ignored:
-            _paint(pixels, (self.dataset.ignored[path] * fit.scale).clip(0, bounds), boxes)
-        return Picture(torch.from_numpy(pixels), boxes, np.asarray(labels.class_id))
+        boxes = (targets.boxes * fit.scale).clip(0, bounds)
+        if self.paint_ignored and len(regions := self.dataset.unlabelled_regions(path)):
+            labelled = boxes[: len(self.dataset.annotations[path])]
+            _paint(pixels, (regions * fit.scale).clip(0, bounds), labelled)
+        return Picture(torch.from_numpy(pixels), targets._replace(boxes=boxes))
 
 
 def _paint(pixels: np.ndarray, regions: np.ndarray, objects: np.ndarray) -> None:
