@@ -68,8 +68,8 @@ class Detector(ABC):
     def threshold(self, conf: float | None) -> float:
         return self.confidence if conf is None else check_confidence(conf)
 
-    def prepare(self, width: int, height: int) -> None:  # noqa: B027  (most have nothing to do)
-        """Do now whatever the first picture of this size would have to wait for."""
+    def prepare(self, width: int, height: int, size: int | None = None) -> None:  # noqa: B027
+        """Do now whatever the first such call would have to wait for. Most have nothing to do."""
 
     @property
     def guess_ceiling(self) -> float:

@@ -45,8 +45,8 @@ class NetworkDetector(DenseDetector):
         self._anchors = lru_cache(SHAPES_KEPT)(self.network.head.anchors)
         self._running = threading.Lock()
 
-    def prepare(self, width: int, height: int) -> None:
-        for each in reversed(self.passes(width, height)):
+    def prepare(self, width: int, height: int, size: int | None = None) -> None:
+        for each in reversed(self.passes(width, height, size)):
             with self._running, torch.no_grad():
                 self._runtime.prepare((1, *each.letterbox.input_shape, 3))
 
