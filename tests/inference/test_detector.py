@@ -103,7 +103,7 @@ def test_converted_models_are_cached_by_their_weights(lively_network, tmp_path, 
     pixels = np.random.default_rng(0).integers(0, 255, (1, 96, 160, 3), dtype=np.uint8)
     for shift, graphs in ((0, 1), (0, 1), (3, 2)):
         network.head.class_towers[0][2].bias += shift
-        _, logits = make_runtime(network, "openvino")(pixels)
+        logits = make_runtime(network, "openvino")(pixels, -np.inf).classes[None]
         _, expected = FromBytes(network)(torch.from_numpy(pixels))
         torch.testing.assert_close(logits, expected, atol=0.2, rtol=0)
         assert len(list(tmp_path.glob("openvino/*.xml"))) == graphs

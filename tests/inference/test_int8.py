@@ -43,8 +43,9 @@ def test_the_convolutions_run_in_int8_and_give_nearly_torchs_logits(name):
     _, expected = FromBytes(network)(torch.from_numpy(pixels))
     likely = expected > -3
     assert likely.sum() > 50
-    assert (runtime(pixels)[1] - expected)[likely].abs().mean() < 0.2
-    nodes = runtime._request.profiling_info
+    assert (runtime(pixels, -np.inf).classes - expected)[likely].abs().mean() < 0.2
+    layers = [layer for tower in runtime._box_towers._towers for layer in tower]
+    nodes = [node for part in (runtime, *layers) for node in part._request.profiling_info]
     in_int8 = [n for n in nodes if n.node_type == "Convolution" and n.exec_type.endswith("8")]
     assert len(in_int8) == len(ranges)
 

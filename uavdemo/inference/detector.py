@@ -64,12 +64,9 @@ class NetworkDetector(DenseDetector):
 
     def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[Tensor, Tensor]:
         with self._running:
-            box_logits, class_logits = (logits[0] for logits in self._runtime(pixels))
-            # Few anchors pass the threshold, and only they are decoded.
-            likely = (class_logits.amax(1) >= logit_threshold(conf)).nonzero()[:, 0]
-            box_logits, class_logits = box_logits[likely].cpu(), class_logits[likely].cpu()
-        anchors = self._anchors(*pixels.shape[1:3])[likely.cpu()]
-        return self.network.head.decode(box_logits, anchors), class_logits
+            likely = self._runtime(pixels, logit_threshold(conf))
+        anchors = self._anchors(*pixels.shape[1:3])[likely.anchors]
+        return self.network.head.decode(likely.boxes, anchors), likely.classes
 
 
 def load(model: str | Path, runtime: str | None = None) -> Detector:

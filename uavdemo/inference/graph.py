@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +15,24 @@ def as_input(pixels: np.ndarray | Tensor, dtype: torch.dtype = torch.float32) ->
     """N×H×W×3 uint8 as a network takes it."""
     tensor = pixels if isinstance(pixels, Tensor) else torch.from_numpy(pixels)
     return tensor.permute(0, 3, 1, 2).to(dtype) / 255
+
+
+class Likely(NamedTuple):
+    """The anchors at which some class passes a threshold, with their rows of `Logits`."""
+
+    anchors: Tensor
+    boxes: Tensor
+    classes: Tensor
+
+
+def likely_anchors(class_logits: Tensor, least: float) -> Tensor:
+    return (class_logits.amax(1) >= least).nonzero()[:, 0]
+
+
+def pick_likely(boxes: Tensor, classes: Tensor, least: float) -> Likely:
+    """From the logits of one picture, to the CPU."""
+    anchors = likely_anchors(classes[0], least)
+    return Likely(anchors.cpu(), boxes[0, anchors].cpu(), classes[0, anchors].cpu())
 
 
 class FromBytes(nn.Module):

@@ -25,7 +25,7 @@ def to_int8(model: Any, ranges: Ranges) -> None:
     convs = {
         node: ranges[name]
         for node in model.get_ordered_ops()
-        if node.get_type_name() == "Convolution" and (name := _module_name(node)) in ranges
+        if node.get_type_name() == "Convolution" and (name := module_name(node)) in ranges
     }
     channels = _Channels()
     read = {conv: channels.of(conv.input_value(0)) for conv in convs}
@@ -117,5 +117,5 @@ def _by_channel(vector: np.ndarray) -> np.ndarray:
     return vector.reshape(1, -1, 1, 1).astype(np.float32)
 
 
-def _module_name(node: Any) -> str:
+def module_name(node: Any) -> str:
     return node.get_friendly_name().split("/")[0].removeprefix("__module.network.")

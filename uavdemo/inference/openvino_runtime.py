@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 import uavdemo
 from uavdemo.files import cache_folder, replacing
 from uavdemo.inference.calibration import Ranges, fingerprint
-from uavdemo.inference.graph import FromBytes, trace
+from uavdemo.inference.graph import FromBytes, Likely, likely_anchors, trace
 from uavdemo.inference.int8_graph import to_int8
 from uavdemo.inference.openvino_import import openvino
+from uavdemo.inference.sparse_boxes import BoxTowers, without_box_towers
 from uavdemo.models.network import Network
 
 SHAPES_KEPT = 2  # each holds its own copy of the weights
@@ -34,13 +34,18 @@ class OpenVinoRuntime:
         self.precision = "int8" if ranges else floats
         self.name = f"OpenVINO {'int8/' if ranges else ''}{floats}"
         self._threads = torch.get_num_threads()
-        self._for_shape = lru_cache(SHAPES_KEPT)(self._compile)
+        self._for_shape = lru_cache(SHAPES_KEPT)(self._compile_trunk)
         self._shape: tuple[int, ...] = ()
+        self._box_towers: Any = None
 
-    def __call__(self, pixels: np.ndarray) -> tuple[Tensor, Tensor]:
+    def __call__(self, pixels: np.ndarray, least: float) -> Likely:
         self.prepare(pixels.shape)
         outputs = self._request.infer(pixels, share_inputs=True, share_outputs=True)
-        return torch.from_numpy(outputs[0]), torch.from_numpy(outputs[1])
+        logits, *maps = outputs.to_tuple()
+        classes = torch.from_numpy(logits[0])
+        anchors = likely_anchors(classes, least)
+        boxes = torch.from_numpy(self._box_towers(maps, anchors.numpy()))
+        return Likely(anchors, boxes, classes[anchors])
 
     def prepare(self, shape: tuple[int, ...]) -> None:
         if shape != self._shape:
@@ -48,10 +53,14 @@ class OpenVinoRuntime:
                 self._for_shape(self._shape).release_memory()
             self._request = self._for_shape(shape).create_infer_request()
             self._shape = shape
+            self._box_towers = self._box_towers or BoxTowers(self._model, self._compile)
 
-    def _compile(self, shape: tuple[int, ...]) -> Any:
-        model = self._model.clone()
+    def _compile_trunk(self, shape: tuple[int, ...]) -> Any:
+        model = without_box_towers(self._model)
         model.reshape(list(shape))
+        return self._compile(model)
+
+    def _compile(self, model: Any) -> Any:
         settings = {
             "INFERENCE_PRECISION_HINT": self._precision,
             "INFERENCE_NUM_THREADS": self._threads,

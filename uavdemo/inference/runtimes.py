@@ -14,7 +14,7 @@ from torch import Tensor
 from uavdemo.errors import InputError
 from uavdemo.hardware import choose_device, has_native_int8
 from uavdemo.inference.calibration import Ranges
-from uavdemo.inference.graph import FromBytes
+from uavdemo.inference.graph import FromBytes, Likely, pick_likely
 from uavdemo.models.network import Network
 
 INT8 = "openvino-int8"
@@ -23,15 +23,15 @@ SHAPES_KEPT = 4
 
 
 class Runtime(Protocol):
-    """Serves one call at a time; what it returns is valid until the next."""
+    """Serves one call at a time."""
 
     name: str  # for display only
     device: str
     precision: str
     own_threads: bool  # it computes on threads other than torch's
 
-    def __call__(self, pixels: np.ndarray) -> tuple[Tensor, Tensor]:
-        """1×H×W×3 uint8 to 1×A×64 box logits and 1×A×classes class logits."""
+    def __call__(self, pixels: np.ndarray, least: float) -> Likely:
+        """For 1×H×W×3 uint8, the anchors with a class logit of `least` or more."""
 
     def prepare(self, shape: tuple[int, ...]) -> None:
         """Do now whatever the first call with pixels of this shape would have to wait for."""
@@ -44,8 +44,9 @@ class TorchRuntime:
         self.name = "torch float32" + ("" if device.type == "cpu" else f" on {device.type}")
         self._module, self.device = FromBytes(network).to(device), device.type
 
-    def __call__(self, pixels: np.ndarray) -> tuple[Tensor, Tensor]:
-        return self._module(torch.from_numpy(pixels).to(self.device))
+    def __call__(self, pixels: np.ndarray, least: float) -> Likely:
+        boxes, classes = self._module(torch.from_numpy(pixels).to(self.device))
+        return pick_likely(boxes, classes, least)
 
     def prepare(self, shape: tuple[int, ...]) -> None:
         pass
@@ -58,8 +59,8 @@ class CudaRuntime:
         module = FromBytes(network).to("cuda", torch.float16)
         self._for_shape = lru_cache(SHAPES_KEPT)(lambda shape: _CudaGraph(module, shape))
 
-    def __call__(self, pixels: np.ndarray) -> tuple[Tensor, Tensor]:
-        return self._for_shape(pixels.shape)(pixels)
+    def __call__(self, pixels: np.ndarray, least: float) -> Likely:
+        return pick_likely(*self._for_shape(pixels.shape)(pixels), least)
 
     def prepare(self, shape: tuple[int, ...]) -> None:
         self._for_shape(shape).prepare()

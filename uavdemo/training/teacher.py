@@ -47,14 +47,14 @@ class Teacher:
         others = _unlabelled(np.concatenate(guesses), labels.boxes)
         others = others[~in_ignored(others, dataset.unlabelled_regions(picture))]
         boxes = np.concatenate([labels.boxes, others])
-        votes = np.sum([_votes(each, boxes, len(dataset.classes)) for each in guesses], 0)
-        scores = votes / self.known.sum(0).clip(min=1)
+        votes = np.stack([_votes(each, boxes, len(dataset.classes)) for each in guesses])
+        scores = votes.sum(0) / self.known.sum(0).clip(min=1)
         count = len(labels.boxes)
         kept = (np.arange(len(boxes)) < count) | (scores.max(1) >= LEAST_UNLABELLED)
         classes = np.concatenate([labels.classes, scores[count:].argmax(1)])
         scores *= self.share
         # A class that no teacher has is learned from the labels alone.
-        rest = 1 - self.share * self.known.any(0)
+        rest = np.where(self.known.any(0), 1 - self.share, 1)
         scores[np.arange(count), labels.classes] += rest[labels.classes]
         return Targets(boxes[kept], classes[kept], scores[kept].astype(np.float32))
 

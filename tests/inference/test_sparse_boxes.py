@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+import uavdemo
+from uavdemo.data.examples import STREET
+from uavdemo.hardware import has_native_int8
+from uavdemo.inference.calibration import read_ranges
+from uavdemo.inference.runtimes import INT8, make_runtime
+from uavdemo.models.checkpoint import load_checkpoint
+
+pytestmark = pytest.mark.skipif(not has_native_int8(), reason="this CPU has no VNNI")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "rounding"),
+    [
+        ("yolov8n", INT8, 0),
+        ("spdc-yolo-n", INT8, 0.25),
+        ("yolov8n", "openvino", 0.15),
+    ],
+)
+def test_towers_at_likely_anchors_give_the_whole_graphs_boxes(name, kind, rounding):
+    pixels = uavdemo.read_image(STREET.picture)[None, 300:524, 300:652].copy()
+    runtime = make_runtime(load_checkpoint(name)[0].fused(), kind, read_ranges(name))
+    whole = runtime._model.clone()
+    whole.reshape(list(pixels.shape))
+    boxes, classes = runtime._compile(whole)(pixels)[0][0], runtime(pixels, -np.inf).classes.numpy()
+    counts = []
+    for least in (-np.inf, -3, 99):  # every anchor, with those at the edges; a few; none
+        likely = runtime(pixels, least)
+        assert likely.anchors.tolist() == np.flatnonzero(classes.max(1) >= least).tolist()
+        np.testing.assert_allclose(likely.boxes, boxes[likely.anchors.numpy()], atol=rounding)
+        counts.append(len(likely.anchors))
+    assert counts[0] > counts[1] > counts[2] == 0

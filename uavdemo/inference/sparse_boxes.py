@@ -1,0 +1,135 @@
+"""Runs the box towers only at the anchors that are asked for.
+
+About one anchor in a hundred passes a usual threshold, and its box depends on the cells around it
+alone. So the towers are cut off the finished OpenVINO graph, rounding and all, and each of their
+3×3 convolutions is run on a list of cells.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from uavdemo.inference.int8_graph import TOP, module_name
+from uavdemo.inference.openvino_import import openvino
+
+ops = openvino.opset13
+Graph = Any
+Node = Any
+Compile = Callable[[Graph], Any]
+
+CELLS = 128  # in one run; a fixed shape is compiled once, and always rounds alike
+_AROUND = np.arange(-1, 2)[:, None]
+_FIRST_CONV = re.compile(r"head\.box_towers\.(\d+)\.0\.conv")
+
+
+def without_box_towers(graph: Graph) -> Graph:
+    """A graph that gives the class logits, then each box tower's input as 1×H×W×C."""
+    graph = graph.clone()
+    classes = graph.get_results()[1].input_value(0)
+    return openvino.Model([classes, *map(_input_of, _first_convs(graph))], graph.get_parameters())
+
+
+class BoxTowers:
+    def __init__(self, graph: Graph, compile_graph: Compile) -> None:
+        graph = graph.clone()
+        self._towers = []
+        for first in _first_convs(graph):
+            second = _next(first, "Convolution")
+            hidden, logits = _input_of(second), _next(second, "Transpose").output(0)
+            self._towers.append(
+                (_Layer(first, hidden, compile_graph), _Layer(second, logits, compile_graph))
+            )
+
+    def __call__(self, maps: list[np.ndarray], anchors: np.ndarray) -> np.ndarray:
+        """The box logits of these anchors, which are in order and numbered as in `Logits`."""
+        logits, start = [], 0
+        for (first, second), (features,) in zip(self._towers, maps, strict=True):
+            height, width = features.shape[:2]
+            cells = anchors[(start <= anchors) & (anchors < start + height * width)] - start
+            start += height * width
+            around, inside = _neighbours(cells, height, width)
+            needed = np.unique(around[inside])
+            rows = first(features.reshape(height * width, -1), *_neighbours(needed, height, width))
+            logits.append(second(rows, np.searchsorted(needed, around), inside))
+        return np.concatenate(logits)
+
+
+class _Layer:
+    """From a 3×3 convolution up to `output`. Takes those nodes out of their graph."""
+
+    def __init__(self, conv: Node, output: Node, compile_graph: Compile) -> None:
+        zero, channels = _zero_step(conv), conv.input_value(1).shape[1]
+        windows = ops.parameter(
+            [1, 3, 3 * CELLS, channels], np.float32 if zero is None else np.uint8
+        )
+        value = ops.transpose(windows, [0, 3, 1, 2])
+        if zero is not None:
+            bounds = np.float32(-zero), np.float32(TOP - zero)
+            steps = ops.subtract(ops.convert(value, np.float32), np.float32(zero))
+            value = ops.fake_quantize(steps, *bounds, *bounds, TOP + 1)
+        conv.input(0).replace_source_output(value.output(0))
+        # A window's columns lie CELLS apart, so that the outputs fill one row.
+        conv.set_attribute("dilations", [1, CELLS])
+        conv.set_attribute("pads_begin", [0, 0])
+        conv.set_attribute("pads_end", [0, 0])
+        graph = openvino.Model([output], [windows])
+        graph.validate_nodes_and_infer_types()
+        self._request, self._zero = compile_graph(graph).create_infer_request(), zero or 0
+        self._windows = self._request.get_input_tensor().data.reshape(3, 3, CELLS, channels)
+        self._rows = self._request.get_output_tensor().data[0, 0]
+
+    def __call__(self, table: np.ndarray, around: np.ndarray, inside: np.ndarray) -> np.ndarray:
+        """A row for each cell. `around` are its neighbours' rows in `table`."""
+        count = around.shape[2]
+        rows = np.empty((count, self._rows.shape[1]), self._rows.dtype)
+        for start in range(0, count, CELLS):
+            part = slice(start, start + CELLS)
+            windows = self._windows[:, :, : count - start]
+            table.take(around[..., part], 0, windows, "clip")
+            windows[~inside[..., part]] = self._zero
+            self._request.infer(share_outputs=True)
+            rows[part] = self._rows[: count - start]
+        return rows
+
+
+def _neighbours(cells: np.ndarray, height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """3×3×cells: the numbers of the cells around each, and whether they lie inside the map."""
+    rows, columns = (cells // width + _AROUND)[:, None], cells % width + _AROUND
+    return rows * width + columns, (rows >= 0) & (rows < height) & (columns >= 0) & (
+        columns < width
+    )
+
+
+def _input_of(conv: Node) -> Node:
+    """What it reads, channels last, and as bytes if it computes in int8."""
+    value, zero = conv.input_value(0), _zero_step(conv)
+    if zero is not None:
+        value = ops.convert(ops.add(value, np.float32(zero)), np.uint8)
+    return ops.transpose(value, [0, 2, 3, 1]).output(0)
+
+
+def _first_convs(graph: Graph) -> list[Node]:
+    levels = {
+        int(found[1]): node
+        for node in graph.get_ordered_ops()
+        if node.get_type_name() == "Convolution"
+        and (found := _FIRST_CONV.fullmatch(module_name(node)))
+    }
+    return [levels[level] for level in sorted(levels)]
+
+
+def _next(node: Node, kind: str) -> Node:
+    """The first node of this kind down the chain."""
+    (reader,) = node.output(0).get_target_inputs()
+    node = reader.get_node()
+    return node if node.get_type_name() == kind else _next(node, kind)
+
+
+def _zero_step(conv: Node) -> int | None:
+    """The byte that stands for zero, if the convolution reads bytes."""
+    source = conv.input_value(0).get_node()
+    if source.get_type_name() != "FakeQuantize":
+        return None
+    return -int(source.input_value(3).get_node().get_data().item())
