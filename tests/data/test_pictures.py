@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -198,3 +199,56 @@ def test_pictures_as_people_save_them(shared, tmp_path):
             image = read_image(tmp_path / case["path"])
             assert np.corrcoef(image.mean(2).ravel(), clean.mean(2).ravel())[0, 1] > 0.96, case
             assert case["expect"] == "same_grey" or error(image, clean) < 5, case
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+def test_a_jpeg_may_lack_its_end_marker_but_no_pixel(tmp_path, mode, options):
+    content, path = encoded("JPEG", Image.fromarray(RGB).convert(mode), **options), tmp_path / "a"
+    path.write_bytes(content)
+    whole = read_image(path)
+    for lacking in (1, 2):
+        path.write_bytes(content[:-lacking])
+        assert np.array_equal(read_image(path), whole)
+    path.write_bytes(content[:-200])
+    with pytest.raises(InputError, match="cut short"):
+        read_image(path)
+
+
+def write_mosaic(path, bands, names, item="DESCRIPTION"):
+    items = (f'<Item name="{item}" sample="{at}">{name}</Item>' for at, name in enumerate(names))
+    tag = (42112, "s", 0, f"<GDALMetadata>{''.join(items)}</GDALMetadata>", True)
+    tifffile.imwrite(path, bands, photometric="minisblack", planarconfig="contig", extratags=[tag])
+    return path
+
+
+@pytest.mark.parametrize("item", ["DESCRIPTION", "COLORINTERP"])
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["Blue", "Green", "Red"], [30, 20, 10]),
+        (["Red edge", "blue", "Green (560 nm)", "NIR", "RED"], [50, 30, 20]),
+        (["Green", "Red", "RedEdge", "NIR"], [20, 10, 10]),
+        (["B1", "B2", "B3", "B4"], [10, 20, 30]),
+    ],
+)
+def test_a_mosaics_bands_go_by_their_names(tmp_path, item, names, expected):
+    bands = np.full((8, 9, len(names)), range(10, 10 * len(names) + 1, 10), np.uint8)
+    assert (
+        read_image(write_mosaic(tmp_path / "a.tif", bands, names, item))[3, 3].tolist() == expected
+    )
+
+
+@pytest.mark.parametrize("kind", ["tiff", "named", "png", "grey"])
+def test_transparent_pixels_play_no_part_in_the_contrast(tmp_path, kind):
+    bands, path = np.full((30, 30, 4), (65535, 65535, 65535, 0), np.uint16), tmp_path / "a"
+    bands[5:25, 5:25] = 500, 500, 500, 65535
+    bands[10:20, 10:20, :3] = 3500
+    if kind == "png":
+        path.write_bytes(imagecodecs.png_encode(bands))
+    elif kind == "named":
+        write_mosaic(path, bands, ["Red", "Green", "Blue", "Alpha"])
+    else:
+        samples, colour = (bands, "rgb") if kind == "tiff" else (bands[..., 2:], "minisblack")
+        tifffile.imwrite(path, samples, photometric=colour, extrasamples=["unassalpha"])
+    assert read_image(path)[[0, 6, 15], 15, 0].tolist() == [0, 0, 255]

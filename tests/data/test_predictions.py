@@ -1,13 +1,14 @@
 import json
 
+import numpy as np
 import pytest
 
+from tests.data.label_files import LOGS, in_format
 from tests.labelled import (
     BOXES,
     HEIGHT,
     WIDTH,
     coco_text,
-    in_format,
     named_boxes,
     visdrone_text,
     write,
@@ -29,6 +30,42 @@ def results(ids, **picture):
     )
 
 
+def corners(x1, y1, x2, y2):
+    return [x1, y1, x2, y1, x2, y2, x1, y2]
+
+
+def oriented_text(end):
+    rows = (
+        [CLASSES.index(name), *np.divide(corners(*box), [WIDTH, HEIGHT] * 4)]
+        for name, *box in BOXES
+    )
+    return "".join(f"{' '.join(map(str, row))}{end}\n" for row in rows)
+
+
+def pose_text(keypoints, visibility=" 0.9", end=" 0.5"):
+    """Every keypoint lies at its box's centre."""
+    rows = (row.split() for row in yolo_text().splitlines())
+    return "".join(
+        " ".join(row) + f" {row[1]} {row[2]}{visibility}" * keypoints + f"{end}\n" for row in rows
+    )
+
+
+def oriented_results():
+    entries = [
+        {"category_id": CLASSES.index(name) + 1, "poly": corners(*box)} for name, *box in BOXES
+    ]
+    return json.dumps([entry | {"image_id": "a", "score": 0.5} for entry in entries])
+
+
+def dota_results(wanted):
+    boxes = (corners(*box) for name, *box in BOXES if name == wanted)
+    return "".join(f"a 0.5 {' '.join(map(str, box))}\n" for box in boxes)
+
+
+def table(header, row):
+    return "\n".join([header, *(row.format(*box) for box in BOXES)])
+
+
 def scored_document():
     document = json.loads(coco_text())
     return coco_text(annotations=[box | {"score": 0.5} for box in document["annotations"]])
@@ -45,6 +82,42 @@ def scored_document():
         ("visdrone", {"r.json": results({"car": 4, "van": 5}, image_id="a")}),
         ("yolo", {"r.json": results({"car": 0, "van": 1}, image_id=1, file_name="x\\a.jpg")}),
         ("dota", {"r.json": scored_document()}),
+        ("yolo", {"a.txt": yolo_text(end=" 0.5").replace(" ", ",")}),
+        ("voc", {"a.txt": visdrone_text(score=0.5).replace(",", " ")}),
+        ("yolo", {"a.txt": yolo_text(end=" 0.5 12")}),
+        ("yolo", {"a.txt": yolo_text(end=" 0.5 1")}),
+        ("yolo", {"a.txt": oriented_text(" 0.5")}),
+        ("yolo", {"a.txt": oriented_text(" 0.5 3")}),
+        ("yolo", {"a.txt": pose_text(17)}),
+        ("yolo", {"a.txt": pose_text(4)}),
+        ("yolo", {"a.txt": pose_text(2, visibility="")}),
+        ("yolo", {"a.txt": pose_text(4, end=" 0.5 2")}),
+        ("yolo", {"labels/a.txt": yolo_text(), "predictions.json": oriented_results()}),
+        ("dota", {f"Task1_{name}.txt": dota_results(name) for name in ("car", "van")}),
+        (
+            "voc",
+            {
+                "r.csv": table(
+                    "xmin,ymin,xmax,ymax,label,score,image_path", "{1},{2},{3},{4},{0},.5,a.jpg"
+                )
+            },
+        ),
+        (
+            "voc",
+            {
+                "r.csv": "Run 3\n"
+                + table("file;class;score;x1;y1;x2;y2", "a;{0};0,5;{1},0;{2};{3};{4}")
+            },
+        ),
+        (
+            "voc",
+            {
+                "r.csv": table(
+                    ",image,xmin,ymin,xmax,ymax,confidence,class,name",
+                    "0,a,{1},{2},{3},{4},.5,7,{0}",
+                )
+            },
+        ),
         (
             "voc",
             {
@@ -58,9 +131,9 @@ def scored_document():
 def test_other_tools_files_give_their_boxes(tmp_path, format, files):
     dataset = read_dataset(write(tmp_path / "d", in_format(format)))
     folder = write(tmp_path / "p", files)
-    for source in (folder, zip_of(folder)):
+    for source in (folder, zip_of(write(folder, LOGS))):
         [found] = read_predictions(source, dataset).detections.values()
-        assert (named_boxes(found), found.confidence.tolist()) == (BOXES, [0.5] * 3)
+        assert (sorted(named_boxes(found)), found.confidence.tolist()) == (sorted(BOXES), [0.5] * 3)
 
 
 @pytest.mark.parametrize("format", WRITERS)
@@ -82,7 +155,7 @@ def test_what_predict_writes_reads_back_even_where_names_repeat(tmp_path, format
             expected[source.path] = [(name, *box)]
     read = read_predictions(out, dataset)
     assert {path: named_boxes(found) for path, found in read.detections.items()} == expected
-    assert not read.notes
+    assert len(read.notes) == 1
 
 
 def test_a_numeric_id_finds_a_picture_with_leading_zeros(tmp_path):
@@ -90,13 +163,23 @@ def test_a_numeric_id_finds_a_picture_with_leading_zeros(tmp_path):
     write(tmp_path, {"r.json": results({"car": 4, "van": 5}, image_id=42)})
     read = read_predictions(tmp_path / "r.json", dataset)
     assert [path.name for path in read.detections] == ["0042.jpg"]
-    assert read.notes == ("r.json: category 1 is taken to be pedestrian.",)
+    assert "class 4 is taken to be car, counting from 1" in read.notes[0]
+
+
+def test_a_sequences_results_find_its_frames(tmp_path):
+    rows = "2,7,10,20,40,40,{},4,0,0"
+    frames = {f"sequences/s/000000{number}.jpg": None for number in (1, 2)}
+    dataset = read_dataset(write(tmp_path / "d", frames | {"annotations/s.txt": rows.format(1)}))
+    read = read_predictions(write(tmp_path / "p", {"s.txt": rows.format(0.5)}), dataset)
+    assert {path.stem: named_boxes(found) for path, found in read.detections.items()} == {
+        "0000002": BOXES[:1]
+    }
 
 
 def test_pictures_on_one_side_only_are_reported(tmp_path):
     dataset = read_dataset(write(tmp_path / "d", in_format("visdrone") | {"images/b.jpg": None}))
     read = read_predictions(write(tmp_path / "p", {"a.txt": "", "c.txt": ""}), dataset)
-    assert [note.split()[-1] for note in read.notes] == ["b.jpg.", "c."]
+    assert [note.split()[-1] for note in read.notes[1:]] == ["b.jpg.", "c."]
 
 
 @pytest.mark.parametrize(
@@ -107,10 +190,14 @@ def test_pictures_on_one_side_only_are_reported(tmp_path):
         ("yolo", {"b.txt": ""}, "none of its pictures, such as 'b', is in the dataset"),
         ("yolo", {"x/a.txt": "", "y/a.txt": ""}, "both mean a.jpg"),
         ("voc", {"a.txt": yolo_text(end=" 0.5")}, "put a classes.txt beside"),
-        ("coco", {"r.json": results({"car": 1, "van": 2}, image_id=7)}, "no class has the id 1"),
+        ("yolo", {"a.txt": "0 .1 .2 .3 .2 .2 .6"}, "save_conf=True"),
+        ("yolo", {"a.txt": "0 .2 .4 .2 .4 7"}, "save_conf=True"),
+        ("yolo", {"a.txt": pose_text(17, end="")}, "poses have no confidence"),
+        ("yolo", {"a.txt": "0 .3 .3 .32 .3 .35 .35 .3 .38 .28 .35 .5"}, "poses or outlines"),
+        ("dota", {"Task1_car.txt": "a .5 1 2 3 4", "Task2_car.txt": ""}, "both hold car"),
         ("coco", {"r.json": coco_text()}, r"annotations\[0\].score: Field required"),
         ("coco", {"r.csv": "file,class,score,x1,y1,x2,y2\na,car,0.5,1,2,3"}, "line 2: '' is not"),
-        ("coco", {"a.jpg": None}, "holds neither"),
+        ("coco", {"a.jpg": None}, "holds no predictions"),
     ],
 )
 def test_unusable_predictions_are_refused_with_the_cause(tmp_path, format, files, message):

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from tests.data.label_files import in_format, only_boxes
 from tests.labelled import (
     BOXES,
     HEIGHT,
     WIDTH,
     coco_text,
     dota_text,
-    in_format,
     named_boxes,
     visdrone_text,
     voc_text,
@@ -25,13 +25,8 @@ from tests.labelled import (
 from uavdemo import InputError, read_dataset
 from uavdemo.data.reader import read_labels, read_splits
 
-FORMATS = ["visdrone", "yolo", "dota", "voc", "coco"]
+FORMATS = ["visdrone", "yolo", "dota", "voc", "coco", "labelme"]
 OTHER = [("van", 1, 2, 30, 40)]
-
-
-def only_boxes(dataset):
-    [labels] = dataset.annotations.values()
-    return named_boxes(labels)
 
 
 @st.composite
@@ -101,7 +96,12 @@ def test_damaged_labels_are_read_or_refused_but_never_crash(tmp_path_factory, fo
         ("yolo", "0.5 .5 .5 .1 .1", "line 1: class 0.5"),
         ("yolo", "0 .5 .5 .1", "line 1: 4 fields"),
         ("yolo", "0 nan .5 .1 .1", "line 1: 'nan'"),
-        ("yolo", "0 0,5 0,5 0,1 0,1", "line 1: '0,5' is not a number"),
+        ("yolo", yolo_text(end=" 0.5"), "predictions, not labels"),
+        ("visdrone", visdrone_text(score=0.5), "predictions, not labels"),
+        ("visdrone", visdrone_text() + visdrone_text(score=0.5), "predictions, not labels"),
+        ("dota", "1 2 3 4 5 6 7 8 car 0.9", "predictions, not labels"),
+        ("coco", coco_text().replace('"bbox"', '"score": 0.5, "bbox"'), "predictions, not labels"),
+        ("voc", '<?xml version="1.0" encoding="gb2312"?>' + voc_text(), "again as UTF-8"),
         ("yolo", "0 1.5 .5 .1 .1", "line 1: the box lies wholly outside"),
         ("dota", "gsd:1\n1 2 3 4 5 6 car 0", "a.txt, line 2: 8 fields"),
         ("dota", "gsd:1\n1 2 3 4 5 6 7 car 0", "line 2: 'car' is not a number"),
@@ -139,6 +139,8 @@ def test_a_fault_is_refused_by_file_and_place(tmp_path, format, text, message):
         ({"a.jpg": None, "a.txt": yolo_text()}, "need a data.yaml or classes.txt"),
         ({"a.jpg": None, "a.png": None, "a.txt": visdrone_text()}, "could belong to"),
         ({"a.jpg": None, "x.json": coco_text(), "y.json": coco_text()}, "both hold labels"),
+        ({"a.jpg": None, "annotations.xml": "<annotations></annotations>"}, "CVAT.*as COCO"),
+        ({"a.jpg": None, "p.json": '[{"annotations": [{"result": []}]}]'}, "Label Studio.*as COCO"),
         ({"data.yaml": "names: [car\nval: ["}, "not valid YAML"),
         ({"data.yaml": "names: {1: car}"}, "numbered from 0"),
         (
@@ -196,6 +198,13 @@ def two_splits(pictures, labels, text):
 YOLO_SPLITS = two_splits("images/{}/a.jpg", "labels/{}/a.txt", yolo_text)
 ROBOFLOW = two_splits("{}/images/a.jpg", "{}/labels/a.txt", yolo_text)
 NAMES = "names: [car, van]\n"
+DARKNET = {
+    "obj/one/a.jpg": None,
+    "obj/one/a.txt": yolo_text(OTHER),
+    "obj/two/a.jpg": None,
+    "obj/two/a.txt": yolo_text(),
+    "obj.names": "car\nvan",
+}
 LAYOUTS = {
     "visdrone": two_splits(
         "VisDrone2019-DET-{}/images/a.jpg", "VisDrone2019-DET-{}/annotations/a.txt", visdrone_text
@@ -218,6 +227,24 @@ LAYOUTS = {
     | {"d.yaml": NAMES + "path: ../datasets/x\ntrain: images/train\nval: [images/val]\ntest:"},
     "other machine": ROBOFLOW
     | {"data.yaml": NAMES + "train: /content/x/train/images\nval: C:\\x\\val\\images"},
+    "yaml in a config folder": {f"datasets/cars/{name}": f for name, f in YOLO_SPLITS.items()}
+    | {"configs/cars.yaml": NAMES + "path: ./cars\ntrain: images/train\nval: images/val"},
+    "coco with trainval": two_splits("images/{}/a.jpg", "annotations/set_{}.json", coco_text)
+    | {"images/trainval/a.jpg": None, "annotations/set_trainval.json": coco_text()},
+    "darknet": DARKNET | {"train.txt": "data/obj/one/a.jpg", "valid.txt": "C:\\obj\\two\\a.jpg"},
+    "darknet settings": DARKNET
+    | {"x.txt": "one/a.jpg", "y.txt": "two/a.jpg", "o.data": "train = d/x.txt\nvalid= d/y.txt"},
+    "voc with subfolders": {
+        "JPEGImages/one/a.jpg": None,
+        "JPEGImages/two/a.jpg": None,
+        "Annotations/one/a.xml": voc_text(OTHER),
+        "Annotations/two/a.xml": voc_text(),
+        "ImageSets/Main/train.txt": "one/a",
+        "ImageSets/Main/val.txt": "two/a",
+        "ImageSets/Main/trainval.txt": "one/a\ntwo/a",
+        "ImageSets/Main/test.txt": "withheld",
+        "ImageSets/Main/car_val.txt": "one/a -1",
+    },
     "lists": YOLO_SPLITS
     | {"data.yaml": NAMES + "train: train.txt\nval: val.txt"}
     | {"train.txt": "./images/train/a.jpg", "val.txt": "/old/home/images/val/a.jpg"},
@@ -233,6 +260,30 @@ def test_splits_are_found_and_val_is_the_default(tmp_path, layout):
     }
     assert splits["train"].classes == splits["val"].classes
     assert only_boxes(read_dataset(zip_of(tmp_path / "d"))) == BOXES
+
+
+@pytest.mark.parametrize(
+    ("listed", "message"),
+    [
+        ("gone.jpg", "test.txt, line 1: 'gone.jpg' is not in the dataset"),
+        ("two/a.jpg\ngone.jpg", "test.txt, line 2"),
+        ("a.jpg", "could be"),
+        ("", "lists no picture"),
+    ],
+)
+def test_a_list_that_cannot_be_resolved_is_refused(tmp_path, listed, message):
+    with pytest.raises(InputError, match=message):
+        read_dataset(write(tmp_path, DARKNET | {"train.txt": "one/a.jpg", "test.txt": listed}))
+
+
+def test_pictures_on_a_lone_training_list_are_not_scored(tmp_path):
+    assert only_boxes(read_dataset(write(tmp_path, DARKNET | {"train.txt": "one/a.jpg"}))) == BOXES
+
+
+def test_a_faulty_val_is_not_passed_over_for_train(tmp_path):
+    files = LAYOUTS["classes.txt"] | {"labels/val/a.txt": "car here"}
+    with pytest.raises(InputError, match=r"val/a\.txt, line 1"):
+        read_dataset(write(tmp_path, files))
 
 
 def test_the_label_file_itself_may_be_named(tmp_path):
@@ -280,6 +331,15 @@ def test_the_real_datasets_have_their_published_counts(shared):
     val, dota = read_dataset(shared / "data/visdrone"), read_dataset(shared / "data/dota")
     assert (len(val.annotations), sum(map(len, val.annotations.values()))) == (548, 38_759)
     assert (len(only_boxes(dota)), dota.classes) == (64, ["large-vehicle", "small-vehicle"])
+
+
+def test_hit_uav_has_four_classes_and_its_ignored_regions(shared):
+    val = read_dataset(shared / "data/hit-uav")
+    assert (len(val.annotations), val.classes) == (
+        290,
+        ["bicycle", "car", "othervehicle", "person"],
+    )
+    assert val.ignored
 
 
 def test_every_way_of_saving_a_real_dataset_gives_its_expected_outcome(shared, tmp_path):

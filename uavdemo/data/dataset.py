@@ -10,14 +10,6 @@ from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True)
-class CocoIds:
-    """What a COCO dataset's ids stand for. Its results files name nothing else."""
-
-    pictures: dict[str, Path]
-    classes: dict[str, str]
-
-
-@dataclass(frozen=True)
 class Dataset:
     """Boxes are xyxy, in the pixels of the upright picture."""
 
@@ -32,7 +24,16 @@ class Dataset:
     """Groups of one class under a single box: finding them is neither right nor wrong."""
     notes: tuple[str, ...] = ()
     """What the reader had to assume or leave out, as sentences for the user."""
-    coco_ids: CocoIds | None = None
+    class_numbers: dict[str, str] | None = None
+    """The files' own numbers, also of what is no class. None if they count `classes` from 0."""
+    picture_ids: dict[str, Path] = field(default_factory=dict)
+    """COCO's image ids."""
+
+    def numbered_classes(self) -> dict[str, str]:
+        """Empty if the label files give names alone."""
+        if self.class_numbers is None:
+            return {str(number): name for number, name in enumerate(self.classes)}
+        return self.class_numbers
 
     def unlabelled_regions(self, picture: Path) -> np.ndarray:
         """Where objects have no box of their own, and yet are not background: N×4."""

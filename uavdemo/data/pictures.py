@@ -1,5 +1,6 @@
 """Reading pictures as cameras, phones and mapping tools save them."""
 
+import io
 import logging
 import warnings
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ import pillow_heif
 import tifffile
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from uavdemo.data.bands import named_bands
 from uavdemo.data.samples import strips, to_rgb8
 from uavdemo.errors import InputError
 
@@ -23,6 +25,9 @@ PICTURE_SUFFIXES = frozenset(
 # Named, because Pillow would otherwise hand an uploaded EPS file to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "TIFF", "GIF", "JPEG2000", "PPM")
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# Decoded straight into an array: Pillow's own copy takes longer and doubles the memory.
+_PLAIN_MODES = ("RGB", "RGBA", "L")
+_JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
 _MAX_BANDS = 16  # beyond this many, bands count against the pixel limit
 
 pillow_heif.register_heif_opener()
@@ -38,8 +43,12 @@ def read_image(path: str | Path, max_pixels: int = MAX_PIXELS) -> np.ndarray:
     with _opened(Path(path), max_pixels) as source:
         if isinstance(source, tifffile.TiffPage):
             pixels = _tiff_pixels(source)
+        elif source.format in ("JPEG", "MPO"):
+            pixels = _jpeg_pixels(Path(path).read_bytes(), source.mode)
+        elif source.format == "PNG" and source.mode in _PLAIN_MODES:
+            pixels = _png_pixels(Path(path).read_bytes())
         else:
-            pixels = _plain_pixels(Path(path), source) if _is_plain(source) else _pixels(source)
+            pixels = _pixels(source)
         return _upright(pixels, _orientation(source))
 
 
@@ -148,21 +157,29 @@ def _tiff_pixels(page: tifffile.TiffPage) -> np.ndarray:
     samples = page.asarray(buffersize=2**25)
     if page.axes.startswith("S"):
         samples = np.moveaxis(samples, 0, -1)
-    return to_rgb8(samples, page.nodata if "GDAL_NODATA" in page.tags else None)
+    nodata = page.nodata if "GDAL_NODATA" in page.tags else None
+    return to_rgb8(samples, nodata, *named_bands(page))
 
 
-def _is_plain(picture: Image.Image) -> bool:
-    return picture.format in ("JPEG", "MPO", "PNG") and picture.mode in ("RGB", "RGBA", "L")
+def _png_pixels(content: bytes) -> np.ndarray:
+    samples = np.atleast_3d(imagecodecs.png_decode(content))
+    return to_rgb8(samples, alpha=-1 if samples.shape[2] in (2, 4) else None)
 
 
-def _plain_pixels(path: Path, picture: Image.Image) -> np.ndarray:
-    """Decoded straight into the array: Pillow's own copy takes longer and doubles the memory."""
-    content = path.read_bytes()
-    if picture.format == "PNG":
-        return to_rgb8(imagecodecs.png_decode(content))
-    # This decoder pads a JPEG whose last scan has no end marker; Pillow refuses it if need be.
-    complete = content.rfind(b"\xff\xd9") > content.rfind(b"\xff\xda")
-    return to_rgb8(imagecodecs.jpeg8_decode(content)) if complete else _pixels(picture)
+def _jpeg_pixels(content: bytes, mode: str) -> np.ndarray:
+    def decoded(content: bytes) -> np.ndarray:
+        if mode in _PLAIN_MODES:
+            return to_rgb8(imagecodecs.jpeg8_decode(content))
+        return _pixels(Image.open(io.BytesIO(content), formats=["JPEG"]))
+
+    if content.rfind(_JPEG_END) > content.rfind(_JPEG_SCAN):
+        return decoded(content)
+    # Decoders make up what is missing. If only the end marker is, what follows changes no pixel.
+    content = content.rstrip(b"\xff")
+    one, other = (decoded(content + filler * 64 + _JPEG_END) for filler in (b"\x00", b"\xaa"))
+    if not np.array_equal(one, other):
+        raise EOFError("the file ends before the picture does")
+    return one
 
 
 def _pixels(picture: Image.Image) -> np.ndarray:

@@ -1,17 +1,24 @@
 """Read what another tool, or `uavdemo predict`, found on a dataset's pictures."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import supervision as sv
 
-from uavdemo.classes import VISDRONE_CLASSES
+from uavdemo.classes import name_key
 from uavdemo.data.archive import Unpacking, unpacked
 from uavdemo.data.dataset import Dataset, make_detections
-from uavdemo.data.formats import detect, result_tables, visdrone, yolo
-from uavdemo.data.formats.endings import Endings
 from uavdemo.data.formats.tree import Tree, count_note
+from uavdemo.data.formats.yolo import scaled
+from uavdemo.data.numbering import ImageIds, Numbering
+from uavdemo.data.results.classes import match_classes
+from uavdemo.data.results.detect import read_results
+from uavdemo.data.results.evidence import surest_on_labels
+from uavdemo.data.results.format import Found, Results
+from uavdemo.data.results.pictures import match_pictures
 from uavdemo.errors import InputError
 
 
@@ -21,103 +28,91 @@ class PredictionFiles:
     detections: dict[Path, sv.Detections]
     """By the dataset's picture. Where nothing was found there may be no entry."""
     notes: tuple[str, ...]
+    """The first says how the files were read."""
 
 
 def read_predictions(
-    source: str | Path, dataset: Dataset, unpacking: Unpacking | None = None
+    source: str | Path,
+    dataset: Dataset,
+    unpacking: Unpacking | None = None,
+    numbering: Numbering | None = None,
 ) -> PredictionFiles:
-    """A folder or zip of VisDrone or YOLO result files, a COCO results file, or our CSV."""
-    source = Path(source).expanduser()
-    if source.is_dir():
-        return _read_folder(source, dataset)
+    """A file, folder or zip in any of the formats of `results.detect`."""
+    source, numbering = Path(source).expanduser(), numbering or Numbering()
     if not source.exists():
         raise InputError(f"{source}: no such file or folder")
+    if source.is_dir():
+        return _read(source, Tree(source).files, source, dataset, numbering)
     if source.suffix.lower() == ".zip":
         with unpacked(source, unpacking or Unpacking()) as folder:
-            return _read_folder(folder, dataset)
-    if source.suffix.lower() == ".txt":
-        return _read_texts(source.parent, [source], None, dataset)
-    return _read_table(source, dataset)
+            return _read(folder, Tree(folder).files, folder, dataset, numbering)
+    return _read(source, [source], source.parent, dataset, numbering)
 
 
-def _read_folder(folder: Path, dataset: Dataset) -> PredictionFiles:
-    tree = Tree(folder)
-    if texts := [path for path in tree.ending_in(".txt") if not yolo.is_class_list(path)]:
-        return _read_texts(folder, texts, yolo.listed_classes(tree.files), dataset)
-    tables = tree.ending_in(".json") or tree.ending_in(".csv")
-    tables = [path for path in tables if path.stem == "predictions"] or tables
-    if len(tables) != 1:
-        raise InputError(f"{folder}: holds neither .txt result files nor one .json or .csv file")
-    return _read_table(tables[0], dataset)
-
-
-def _read_texts(
-    folder: Path, files: list[Path], classes: list[str] | None, dataset: Dataset
+def _read(
+    source: Path, files: list[Path], folder: Path, dataset: Dataset, numbering: Numbering
 ) -> PredictionFiles:
-    by_name = {path.relative_to(folder).with_suffix("").as_posix(): path for path in files}
-    names, notes = _names_of_pictures(folder, by_name, dataset)
-    paths = {picture: by_name[name] for picture, name in names.items()}
-    if detect.text_format(list(paths.values())) == "visdrone":
-        classes = classes or list(VISDRONE_CLASSES)
-        found = {picture: visdrone.read_results(path, classes) for picture, path in paths.items()}
-    else:
-        remedy = "put a classes.txt beside the files"
-        classes = classes or result_tables.numbered_classes(folder, dataset, remedy)
-        found = {
-            picture: yolo.read_results(path, picture, classes) for picture, path in paths.items()
-        }
-    return PredictionFiles(classes, found, notes)
-
-
-def _read_table(path: Path, dataset: Dataset) -> PredictionFiles:
-    if path.suffix.lower() == ".json":
-        table = result_tables.read_coco(path, dataset)
-    elif path.suffix.lower() == ".csv":
-        table = result_tables.read_csv(path)
-    else:
-        raise InputError(
-            f"{path}: predictions are a folder or zip of .txt files, a .json or a .csv"
+    results, what = read_results(source, files, folder, dataset)
+    pictures, kind = match_pictures(source, results, dataset, numbering.pictures)
+    rows = {picture: results.by_picture[key] for key, picture in pictures.items()}
+    boxes = {picture: _boxes(found, picture, results) for picture, found in rows.items()}
+    everything = [found for each in results.by_picture.values() for found in each]
+    used = sorted({f.label for f in everything if f.is_number}, key=lambda n: n.zfill(20))
+    names: dict[str, str]
+    names, how = {}, "classes go by name"
+    if used:
+        on_labels = _on_labels(rows, boxes, dataset)
+        by_id = kind == ImageIds.IDS and any(
+            key != p.stem.lstrip("0") for key, p in pictures.items()
         )
-    names, notes = _names_of_pictures(path, table.by_picture, dataset)
-    id_of = {name: index for index, name in enumerate(table.classes)}
-    detections = {}
-    for picture, name in names.items():
-        classes, scores, boxes = zip(*table.by_picture[name], strict=True)
-        detections[picture] = make_detections(
-            boxes, [id_of[each] for each in classes], table.classes, scores
+        names, how = match_classes(
+            source, results, dataset, numbering.classes, used, on_labels, by_id
         )
-    return PredictionFiles(table.classes, detections, table.notes + notes)
+    spelled = (found.label for found in everything if not found.is_number)
+    classes = list(dict.fromkeys([*results.classes, *names.values(), *spelled]))
+    detections = {p: _detections(rows[p], boxes[p], names, classes) for p in rows}
 
-
-def _names_of_pictures(
-    source: Path, names: Iterable[str], dataset: Dataset
-) -> tuple[dict[Path, str], tuple[str, ...]]:
-    """The name under which the predictions know each picture, and notes on those left over."""
-    names, endings = list(names), Endings(dataset.annotations)
-    # Tools that take ids for numbers drop the leading zeros of 000042.jpg.
-    padded = {picture.stem.lstrip("0"): picture.stem for picture in dataset.annotations}
-    claims: dict[Path, list[tuple[int, str]]] = {}
-    for name in names:
-        pictures, depth = endings.find(name)
-        if not pictures and name.isdigit():
-            pictures, depth = endings.find(padded.get(name.lstrip("0"), name))[0], 0
-        if len(pictures) > 1:
-            raise InputError(f"{source}: {name!r} could be {pictures[0]} or {pictures[1]}")
-        for picture in pictures:
-            claims.setdefault(picture, []).append((depth, name))
-    if names and not claims:
-        raise InputError(f"{source}: none of its pictures, such as {names[0]!r}, is in the dataset")
-
-    chosen = {}
-    for picture, claimants in claims.items():
-        (depth, chosen[picture]), *others = sorted(claimants, reverse=True)
-        if others and others[0][0] == depth:
-            raise InputError(
-                f"{source}: {chosen[picture]!r} and {others[0][1]!r} both mean {picture.name}"
-            )
-    strays = sorted(map(Path, set(names) - set(chosen.values())))
-    bare = [picture for picture in dataset.annotations if picture not in chosen]
-    return chosen, (
+    by = "the labels' image ids" if kind == ImageIds.IDS else "name"
+    lacking = [number for number in used if number not in names]
+    strays = sorted(Path(key) for key in results.by_picture if key not in pictures)
+    bare = [picture for picture in dataset.annotations if picture not in rows]
+    notes = (
+        f"Read {what}: {how}; pictures go by {by}.",
+        *([f"Class numbers without a class, left out: {_some(lacking)}."] if lacking else []),
         *count_note("Pictures without predictions, scored as if nothing was found", bare),
         *count_note("Predicted pictures that are not in the dataset, left out", strays),
     )
+    return PredictionFiles(classes, detections, notes)
+
+
+def _boxes(rows: list[Found], picture: Path, results: Results) -> np.ndarray:
+    boxes = np.array([found.xyxy for found in rows]).reshape(-1, 4)
+    return scaled(boxes, picture) if results.in_fractions else boxes
+
+
+def _on_labels(
+    rows: dict[Path, list[Found]], boxes: dict[Path, np.ndarray], dataset: Dataset
+) -> Counter[tuple[str, Hashable]]:
+    """How often each class number lies on a label of each class."""
+    keys = list(map(name_key, dataset.classes))
+    counts: Counter[tuple[str, Hashable]] = Counter()
+    for picture, found in rows.items():
+        labels, scores = dataset.annotations[picture], np.array([each.score for each in found])
+        hits = surest_on_labels(labels.xyxy, boxes[picture], scores).tolist()
+        pairs = zip(hits, np.asarray(labels.class_id).tolist(), strict=True)
+        counts.update((found[hit].label, keys[index]) for hit, index in pairs if hit >= 0)
+    return counts
+
+
+def _detections(
+    rows: list[Found], boxes: np.ndarray, names: dict[str, str], classes: list[str]
+) -> sv.Detections:
+    id_of = {name: index for index, name in enumerate(classes)}
+    by_number = {number: id_of[name] for number, name in names.items()}
+    ids = np.array([(by_number if f.is_number else id_of).get(f.label, -1) for f in rows], int)
+    scores, kept = np.array([found.score for found in rows]), ids >= 0
+    return make_detections(boxes[kept], ids[kept], classes, scores[kept])
+
+
+def _some(numbers: list[str], most: int = 10) -> str:
+    return ", ".join(numbers[:most]) + (f" and {len(numbers) - most} more" * (len(numbers) > most))

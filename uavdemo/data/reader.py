@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Container, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from uavdemo.data.archive import Unpacking, unpacked
 from uavdemo.data.dataset import Dataset
-from uavdemo.data.formats import coco, detect, dota, visdrone, voc, yolo, yolo_config
-from uavdemo.data.formats.named import named_splits
-from uavdemo.data.formats.tree import SPLIT_WORDS, UNSPLIT, Labelled, Splits, Tree
+from uavdemo.data.formats import detect, yolo_config
+from uavdemo.data.formats.tree import SPLIT_WORDS, UNSPLIT, Splits, Tree
+from uavdemo.data.ignored import with_original_regions, without_ignored_classes
 from uavdemo.errors import InputError
 
 MAX_CLASSES = 1_000
+MAX_REGIONS = 1_000
 _SPLITS_TO_SCORE_ON = ("val", "test", UNSPLIT, "train")
 
 
@@ -21,17 +22,17 @@ def read_dataset(
     source: str | Path, split: str | None = None, *, unpacking: Unpacking | None = None
 ) -> Dataset:
     """One split of a dataset: by default val, or else test, or else all there is."""
-    with _opened(Path(source), unpacking or Unpacking()) as splits:
+    with _opened(Path(source), unpacking or Unpacking()) as (tree, splits):
         split = split or split_to_score_on(splits)
         if split not in splits:
             raise InputError(f"{source}: has no {split} split, only {' and '.join(splits)}")
-        return _read(Path(source), splits, split)
+        return _read(Path(source), tree, splits, split)
 
 
 def read_splits(source: str | Path) -> dict[str, Dataset]:
     """Every split, under "train", "val" and "test"; an unsplit dataset comes under "all"."""
-    with _opened(Path(source), Unpacking()) as splits:
-        return {split: _read(Path(source), splits, split) for split in splits}
+    with _opened(Path(source), Unpacking()) as (tree, splits):
+        return {split: _read(Path(source), tree, splits, split) for split in splits}
 
 
 def split_to_score_on(splits: Container[str]) -> str:
@@ -41,51 +42,55 @@ def split_to_score_on(splits: Container[str]) -> str:
 def read_labels(labels: str | Path, picture: str | Path, classes: Sequence[str]) -> Dataset:
     """One picture with a label file in any format. `classes` names the ids of YOLO labels."""
     labels, picture = Path(labels), Path(picture)
-    if labels.suffix.lower() == ".json":
-        dataset = coco.read(
-            labels, lambda name: picture if PureWindowsPath(name).stem == picture.stem else None
-        )
-        if not dataset.annotations:
-            raise InputError(f"{labels}: has no entry for {picture.name}")
-        return dataset
-    members = Labelled({picture: labels}, [])
-    format = "voc" if labels.suffix.lower() == ".xml" else detect.text_format([labels])
-    if format == "visdrone":
-        return visdrone.read(members)
-    if format == "yolo":
-        return yolo.read(members, list(classes))
-    parse = voc.parse if format == "voc" else dota.parse
-    return named_splits(format, {UNSPLIT: members}, parse)[UNSPLIT]()
+    format = detect.format_of(labels)
+    if not format.read_one:
+        raise InputError(f"{labels}: labels a whole sequence; score its folder as a dataset")
+    return _finished(labels, format.read_one(labels, picture, list(classes)))
 
 
 @contextmanager
-def _opened(source: Path, unpacking: Unpacking) -> Iterator[Splits]:
+def _opened(source: Path, unpacking: Unpacking) -> Iterator[tuple[Tree, Splits]]:
     path = Path(os.path.abspath(source.expanduser()))  # noqa: PTH100  (resolve would follow links)
     suffix = path.suffix.lower()
-    if path.is_dir():
-        yield detect.find_splits(Tree(path))
-    elif not path.exists():
-        raise InputError(f"{source}: no such file or folder")
-    elif suffix == ".zip":
-        with unpacked(source, unpacking) as folder:
-            yield detect.find_splits(Tree(folder, confined=True))
-    elif suffix in (".yaml", ".yml"):
-        yield yolo_config.find_splits(Tree(path.parent), path)
-    elif suffix == ".json":
-        yield coco.find_splits(Tree(_above_labels(path.parent)), [path])
-    else:
-        raise InputError(f"{source}: a dataset is a folder, a zip, a data.yaml or a COCO .json")
+    with ExitStack() as stack:
+        if path.is_dir():
+            splits = detect.find_splits(tree := Tree(path))
+        elif not path.exists():
+            raise InputError(f"{source}: no such file or folder")
+        elif suffix == ".zip":
+            tree = Tree(stack.enter_context(unpacked(source, unpacking)), confined=True)
+            splits = detect.find_splits(tree)
+        elif suffix in (".yaml", ".yml"):
+            splits = yolo_config.find_splits(tree := Tree(path.parent), [path])
+        elif suffix in (".json", ".xml") and not (format := detect.format_of(path)).per_picture:
+            splits = format.find_splits(tree := Tree(_above_labels(path.parent)), [path])
+        else:
+            raise InputError(f"{source}: a dataset is a folder, a zip, a data.yaml or a COCO .json")
+        if both := splits.pop("trainval", None):
+            splits.setdefault("train", both)
+        yield tree, splits
 
 
-def _read(source: Path, splits: Splits, split: str) -> Dataset:
+def _read(source: Path, tree: Tree, splits: Splits, split: str) -> Dataset:
     dataset = splits[split]()
     if not dataset.annotations:
         raise InputError(f"{source}: lists no pictures")
+    dataset = _finished(source, with_original_regions(dataset, tree, split))
+    return replace(dataset, name=_name(source.resolve(), split))
+
+
+def _finished(source: Path, dataset: Dataset) -> Dataset:
     if len(dataset.classes) > MAX_CLASSES:
         raise InputError(
             f"{source}: has {len(dataset.classes):,} classes; the limit is {MAX_CLASSES:,}"
         )
-    return replace(dataset, name=_name(source.resolve(), split))
+    dataset = without_ignored_classes(dataset)
+    for picture, regions in dataset.ignored.items():
+        if len(regions) > MAX_REGIONS:
+            raise InputError(
+                f"{source}: {picture.name} has more than {MAX_REGIONS:,} ignored regions"
+            )
+    return dataset
 
 
 def _name(source: Path, split: str) -> str:

@@ -1,6 +1,5 @@
 """Matching a model's classes to a dataset's, by name."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import supervision as sv
 
+from uavdemo.classes import name_key
 from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.errors import InputError
 from uavdemo.metrics.protocols import MAX_DETECTIONS
@@ -16,11 +16,6 @@ from uavdemo.metrics.protocols import MAX_DETECTIONS
 EXAMPLE_RULE = "person = pedestrian + people"
 _SAME_OBJECT_IOU = 0.6
 _MERGED_MOST = 4 * MAX_DETECTIONS  # the weaker ones could not count, and comparing is quadratic
-
-
-def name_key(name: str) -> str:
-    """`Awning tricycle` and `awning-tricycle` are one class."""
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
 
 
 @dataclass(frozen=True)

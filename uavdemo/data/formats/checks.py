@@ -1,13 +1,27 @@
 """Checks that the structured formats share."""
 
+from functools import cache
 from pathlib import Path
+from typing import Annotated, TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
+from uavdemo.data.formats.rows import MAX_VALUE, read_text
 from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
 
+T = TypeVar("T")
+Number = Annotated[float, Field(gt=-MAX_VALUE, lt=MAX_VALUE)]
+PREDICTED = "its boxes have confidences, so they are predictions, not labels"
+_adapter = cache(TypeAdapter)
 _SIZE_TOLERANCE = 0.05  # public datasets are often a few pixels off in the size they state
+
+
+def parse_json(path: Path, shape: type[T]) -> T:
+    try:
+        return _adapter(shape).validate_json(read_text(path))  # type: ignore[arg-type]
+    except ValidationError as error:
+        raise invalid(path, error) from None
 
 
 def invalid(path: Path, error: ValidationError) -> InputError:
@@ -19,7 +33,7 @@ def invalid(path: Path, error: ValidationError) -> InputError:
 
 
 def not_labels(path: Path | None) -> InputError:
-    return InputError(f"{path}: its boxes have confidences, so they are predictions, not labels")
+    return InputError(f"{path}: {PREDICTED}")
 
 
 def check_stated_size(labels: Path, picture: Path, width: float, height: float) -> None:

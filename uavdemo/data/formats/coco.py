@@ -1,29 +1,30 @@
 """COCO: one JSON file per split, with `images`, `annotations` and `categories`."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Annotated, NotRequired, TypeVar
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any, NotRequired
 
 import numpy as np
 import supervision as sv
-from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, AliasChoices, Field
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from uavdemo.data.dataset import CocoIds, Dataset, make_detections
-from uavdemo.data.formats.checks import check_stated_size, invalid, not_labels
-from uavdemo.data.formats.endings import Endings
-from uavdemo.data.formats.rows import MAX_VALUE, read_text
+from uavdemo.data.dataset import Dataset, make_detections
+from uavdemo.data.formats.checks import Number, check_stated_size, not_labels, parse_json
+from uavdemo.data.formats.endings import Endings, folded
+from uavdemo.data.formats.format import Format
+from uavdemo.data.formats.rows import MAX_VALUE, head
+from uavdemo.data.formats.shapes import turned
 from uavdemo.data.formats.tree import Splits, Tree, grouped, split_named_in
 from uavdemo.errors import InputError
 
-T = TypeVar("T")
 # 7, 7.0 and "7" are one id.
 Id = Annotated[
     str, Field(coerce_numbers_to_str=True), AfterValidator(lambda id: id.removesuffix(".0"))
 ]
-Number = Annotated[float, Field(gt=-MAX_VALUE, lt=MAX_VALUE)]
 _Length = Annotated[float, Field(ge=0, lt=MAX_VALUE)]
 Box = tuple[Number, Number, _Length, _Length]
 _HEAD_BYTES = 1_000_000
@@ -31,7 +32,7 @@ _HEAD_BYTES = 1_000_000
 
 class Picture(TypedDict):
     id: Id
-    file_name: str
+    file_name: Annotated[str, Field(validation_alias=AliasChoices("file_name", "filename"))]
     width: NotRequired[_Length | None]
     height: NotRequired[_Length | None]
 
@@ -39,6 +40,7 @@ class Picture(TypedDict):
 class Category(TypedDict):
     id: Id
     name: str
+    supercategory: NotRequired[Any]
 
 
 class _Annotation(TypedDict):
@@ -46,37 +48,52 @@ class _Annotation(TypedDict):
     category_id: Id
     bbox: Box
     iscrowd: NotRequired[bool | None]
+    ignore: NotRequired[bool | None]
     score: NotRequired[float | None]
+    attributes: NotRequired[Any]
 
 
 class _Document(TypedDict):
     images: list[Picture]
-    annotations: list[_Annotation]
+    annotations: Annotated[
+        list[_Annotation], Field(validation_alias=AliasChoices("annotations", "annotation"))
+    ]
     categories: list[Category]
 
 
-def find_documents(tree: Tree) -> list[Path]:
-    """The JSON files that look like COCO labels."""
-    documents = [path for path in tree.ending_in(".json") if _mentions_labels(path)]
-    # The COCO download also has captions_*.json and person_keypoints_*.json.
-    return [path for path in documents if path.name.startswith("instances")] or documents
-
-
-def _mentions_labels(path: Path) -> bool:
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-    return b'"images"' in head or b'"annotations"' in head
+def _recognises(path: Path) -> bool:
+    text = head(path, _HEAD_BYTES)
+    lists = re.search(r'"(images|annotations?)"\s*:\s*\[\s*[{\]]', text)
+    return bool(lists) and text.lstrip().startswith("{") and '"result"' not in text
 
 
 def find_splits(tree: Tree, documents: list[Path]) -> Splits:
     def read_only_one(paths: list[Path]) -> Dataset:
         if len(paths) > 1:
+            paths = list(filter(_holds_labels, paths)) or paths
+        if len(paths) > 1:
             raise InputError(f"{paths[0]} and {paths[1]} both hold labels; keep or name just one")
-        return read(paths[0], partial(_find_picture, tree, endings, paths[0]))
+        return _read(paths[0], partial(_find_picture, tree, endings, paths[0]))
 
+    # The COCO download also has captions_*.json and person_keypoints_*.json.
+    documents = [path for path in documents if path.name.startswith("instances")] or documents
     endings = Endings(tree.pictures)
     splits = grouped(documents, partial(_split_of, tree))
     return {split: partial(read_only_one, paths) for split, paths in splits.items()}
+
+
+def _holds_labels(path: Path) -> bool:
+    """Rather than a log or predictions."""
+    content = path.read_bytes()
+    return b'"categories"' in content and not re.search(rb'"score"\s*:\s*0\.\d*[1-9]', content)
+
+
+def _read_one(path: Path, picture: Path, _: list[str]) -> Dataset:
+    wanted = folded(picture.stem)
+    dataset = _read(path, lambda n: picture if folded(PureWindowsPath(n).stem) == wanted else None)
+    if not dataset.annotations:
+        raise InputError(f"{path}: has no entry for {picture.name}")
+    return dataset
 
 
 def _split_of(tree: Tree, document: Path) -> str:
@@ -96,9 +113,9 @@ def _find_picture(tree: Tree, endings: Endings, document: Path, name: str) -> Pa
     return found[0]
 
 
-def read(path: Path, find_picture: Callable[[str], Path | None]) -> Dataset:
+def _read(path: Path, find_picture: Callable[[str], Path | None]) -> Dataset:
     """`find_picture` takes a file_name; it returns None for a picture that is not wanted."""
-    document = parse_json(path, read_text(path), _Document)
+    document = parse_json(path, _Document)
     scores = {box.get("score") for box in document["annotations"]}
     if None not in scores and scores - {0, 1}:
         raise not_labels(path)
@@ -111,8 +128,9 @@ def read(path: Path, find_picture: Callable[[str], Path | None]) -> Dataset:
             pictures[entry["id"]] = picture
     _refuse_repeats(path, "picture", [picture.as_posix() for picture in pictures.values()])
 
-    classes = list(names.values())
-    index_of = {category: index for index, category in enumerate(names)}
+    parent = _empty_parent(document)
+    index_of = {category: at for at, category in enumerate(c for c in names if c != parent)}
+    classes = [names[category] for category in index_of]
     known = {entry["id"] for entry in document["images"]}
     objects: dict[str, list[list[float]]] = defaultdict(list)
     crowds: dict[str, list[list[float]]] = defaultdict(list)
@@ -125,8 +143,8 @@ def read(path: Path, find_picture: Callable[[str], Path | None]) -> Dataset:
             raise InputError(
                 f"{path}, annotations[{number}]: no category has the id {box['category_id']}"
             )
-        rows = crowds if box.get("iscrowd") else objects
-        rows[box["image_id"]].append([*box["bbox"], index_of[box["category_id"]]])
+        rows = crowds if box.get("iscrowd") or box.get("ignore") else objects
+        rows[box["image_id"]].append([*_corners(path, number, box), index_of[box["category_id"]]])
     return Dataset(
         "",
         "coco",
@@ -137,15 +155,30 @@ def read(path: Path, find_picture: Callable[[str], Path | None]) -> Dataset:
             for key, picture in pictures.items()
             if key in crowds
         },
-        coco_ids=CocoIds(pictures, names),
+        class_numbers=names | ({parent: ""} if parent else {}),
+        picture_ids=pictures,
     )
 
 
-def parse_json(path: Path, text: str, shape: type[T]) -> T:
+def _empty_parent(document: _Document) -> str | None:
+    """The id of the category that Roboflow puts above all others, which has no boxes."""
+    if len(document["categories"]) < 2:
+        return None
+    first, *others = sorted(document["categories"], key=lambda entry: entry["id"].zfill(20))
+    is_parent = all(entry.get("supercategory") == first["name"] for entry in others)
+    is_parent &= first.get("supercategory") != first["name"]
+    is_used = any(box["category_id"] == first["id"] for box in document["annotations"])
+    return first["id"] if is_parent and not is_used else None
+
+
+def _corners(path: Path, number: int, box: _Annotation) -> list[float]:
+    """CVAT keeps the unturned box, and its degrees about the centre as an attribute."""
+    (x, y, width, height), attributes = box["bbox"], box.get("attributes")
+    degrees = attributes.get("rotation") if isinstance(attributes, dict) else 0
     try:
-        return TypeAdapter(shape).validate_json(text)
-    except ValidationError as error:
-        raise invalid(path, error) from None
+        return turned([x, y, x + width, y + height], float(degrees or 0) % 360)
+    except (TypeError, ValueError):
+        raise InputError(f"{path}, annotations[{number}]: the rotation is not a number") from None
 
 
 def class_names(path: Path, categories: list[Category]) -> dict[str, str]:
@@ -163,4 +196,7 @@ def _refuse_repeats(path: Path, what: str, values: list[str]) -> None:
 
 def _as_labels(rows: list[list[float]], classes: list[str]) -> sv.Detections:
     table = np.array(rows).reshape(-1, 5)
-    return make_detections(sv.xywh_to_xyxy(table[:, :4]), table[:, 4], classes)
+    return make_detections(table[:, :4], table[:, 4], classes)
+
+
+FORMAT = Format("coco", ".json", _recognises, find_splits, _read_one, per_picture=False)

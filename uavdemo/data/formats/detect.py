@@ -1,70 +1,119 @@
-"""Which format a folder of labels is in."""
+"""The table of label formats, and which of them a folder or a file is in."""
 
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
-from uavdemo.data.formats import coco, dota, visdrone, voc, yolo, yolo_config
-from uavdemo.data.formats.rows import read_rows
-from uavdemo.data.formats.tree import Splits, Tree, grouped
+from uavdemo.data.formats import (
+    coco,
+    dota,
+    labelme,
+    refused,
+    uavdt,
+    visdrone,
+    visdrone_video,
+    voc,
+    yolo,
+    yolo_config,
+)
+from uavdemo.data.formats.format import Format, Unusable
+from uavdemo.data.formats.rows import is_blank
+from uavdemo.data.formats.tree import UNSPLIT, Splits, Tree, grouped, stem_key
 from uavdemo.errors import InputError
 
-_FORMAT_OF_FOLDER = {"annotations": "visdrone", "labeltxt": "dota"}
+# Where a folder holds its labels in several formats, the first here is read.
+FORMATS = (
+    visdrone.FORMAT,
+    visdrone_video.FORMAT,
+    uavdt.FORMAT,
+    dota.FORMAT,
+    yolo.FORMAT,
+    voc.FORMAT,
+    labelme.FORMAT,
+    coco.FORMAT,
+    refused.CVAT,
+    refused.LABEL_STUDIO,
+    refused.PREDICTIONS,
+)
+_SAMPLES = 9  # files that speak for their folder
+_FORMAT_OF_EMPTY_FILES = {"annotations": visdrone.FORMAT, "labeltxt": dota.FORMAT}
 
 
 def find_splits(tree: Tree) -> Splits:
-    """Where a folder holds its labels in several formats, the first found here is read."""
-    if config := _find_config(tree):
-        return yolo_config.find_splits(tree, config)
+    configs = yolo_config.find_configs(tree)
+    if configs and (not tree.pictures or files_in(tree, yolo.FORMAT)):
+        return yolo_config.find_splits(tree, configs)
     if not tree.pictures:
         raise InputError(f"{tree.root}: holds no pictures")
-    stems = {picture.stem.casefold() for picture in tree.pictures}
-    texts = _text_labels(tree, stems)
-    if "visdrone" in texts:
-        return visdrone.find_splits(tree, texts["visdrone"])
-    if "dota" in texts:
-        return dota.find_splits(tree, texts["dota"])
-    if "yolo" in texts and (classes := yolo.listed_classes(tree.files)):
-        return yolo.find_splits(tree, texts["yolo"], classes)
-    if any(path.stem.casefold() in stems for path in tree.ending_in(".xml")):
-        return voc.find_splits(tree, tree.ending_in(".xml"))
-    if documents := coco.find_documents(tree):
-        return coco.find_splits(tree, documents)
-    if "yolo" in texts:
-        raise InputError(
-            f"{tree.root}: YOLO labels need a data.yaml or classes.txt that names their classes"
-        )
+    faults = []
+    for format, files in _candidates(tree):
+        try:
+            return format.find_splits(tree, files)
+        except Unusable as fault:
+            faults.append(fault)
+    if configs:
+        return yolo_config.find_splits(tree, configs)
+    if faults:
+        raise faults[0]
     raise InputError(
-        f"{tree.root}: holds no labels for its pictures. VisDrone, YOLO and DOTA text files and "
-        "VOC XML files must be named like their pictures; COCO labels are one JSON file"
+        f"{tree.root}: holds no labels for its pictures. VisDrone, YOLO, DOTA, VOC and LabelMe "
+        "files must be named like their pictures, and a sequence's file like its folder; "
+        "COCO labels are one JSON file"
     )
 
 
-def text_format(files: list[Path]) -> str:
-    """The format of text label files, from the first row that any of them has."""
-    for path in files:
-        for row in read_rows(path):
-            if dota.looks_like(row):
-                return "dota"
-            return "visdrone" if visdrone.looks_like(row) else "yolo"
-    return _FORMAT_OF_FOLDER.get(files[0].parent.name.lower(), "yolo")
+def format_of(file: Path) -> Format:
+    """A file that no format recognises goes to the commonest of its suffix, to name the fault."""
+    suffix = file.suffix.lower()
+    usual = {".json": coco.FORMAT, ".xml": voc.FORMAT}.get(suffix, yolo.FORMAT)
+    return next((f for f in FORMATS if f.suffix == suffix and f.recognises(file)), usual)
 
 
-def _text_labels(tree: Tree, stems: set[str]) -> dict[str, list[Path]]:
-    """The text files of each format. One folder holds one format."""
-    labels: dict[str, list[Path]] = {}
-    texts = (path for path in tree.ending_in(".txt") if not yolo.is_class_list(path))
-    for files in grouped(texts, lambda path: str(path.parent)).values():
-        if paired := [path for path in files if path.stem.casefold() in stems]:
-            labels.setdefault(text_format(paired), []).extend(files)
-    return labels
+def files_in(tree: Tree, format: Format) -> list[Path]:
+    """The label files of one format. One folder holds one format, and perhaps some logs."""
+    if not format.per_picture:
+        return list(filter(format.recognises, tree.ending_in(format.suffix)))
+    folders = _paired_folders(tree, format.suffix)
+    samples = {folder: _samples(files) for folder, files in folders.items()}
+    claimed = {
+        folder
+        for folder, files in samples.items()
+        if files and 2 * sum(map(format.recognises, files)) >= len(files)
+    }
+    if not claimed:
+        return []
+    # A split whose files are faulty must be refused, not passed over for another split.
+    splits = {tree.split_of(folders[folder][0]) for folder in claimed}
+    for folder, files in folders.items():
+        lone_split = UNSPLIT not in splits and tree.split_of(files[0]) not in {UNSPLIT, *splits}
+        if lone_split or not samples[folder]:
+            claimed.add(folder)
+    return [
+        path
+        for path in tree.ending_in(format.suffix)
+        if str(path.parent) in claimed
+        and not yolo.is_class_list(path)
+        and (stem_key(path) in tree.stems or is_blank(path) or format.recognises(path))
+    ]
 
 
-def _find_config(tree: Tree) -> Path | None:
-    configs = list(filter(yolo_config.is_config, tree.ending_in(".yaml", ".yml")))
-    top = min((len(path.parts) for path in configs), default=0)
-    configs = [path for path in configs if len(path.parts) == top]
-    configs = [path for path in configs if path.stem == "data"] or configs
-    if len(configs) > 1:
-        raise InputError(
-            f"{configs[0]} and {configs[1]} both describe a dataset; keep or name just one"
-        )
-    return configs[0] if configs else None
+def _candidates(tree: Tree) -> Iterator[tuple[Format, list[Path]]]:
+    for format in FORMATS:
+        if files := files_in(tree, format):
+            yield format, files
+    # What is left is all empty, or faulty from its first line on.
+    for suffix in (".xml", ".txt"):
+        if files := [path for each in _paired_folders(tree, suffix).values() for path in each]:
+            format = format_of(files[0])
+            if suffix == ".txt" and not _samples(files):
+                format = _FORMAT_OF_EMPTY_FILES.get(files[0].parent.name.lower(), format)
+            yield format, files
+
+
+def _paired_folders(tree: Tree, suffix: str) -> dict[str, list[Path]]:
+    paired = (path for path in tree.ending_in(suffix) if stem_key(path) in tree.stems)
+    return grouped((p for p in paired if not yolo.is_class_list(p)), lambda path: str(path.parent))
+
+
+def _samples(files: list[Path]) -> list[Path]:
+    return list(islice((path for path in files if not is_blank(path)), _SAMPLES))

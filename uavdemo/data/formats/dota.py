@@ -3,33 +3,36 @@
 import re
 from pathlib import Path
 
-from uavdemo.data.formats.named import NamedBox, named_splits
-from uavdemo.data.formats.rows import Row, read_rows
-from uavdemo.data.formats.tree import Splits, Tree
+from uavdemo.data.formats.checks import not_labels
+from uavdemo.data.formats.named import Parsed, named_format
+from uavdemo.data.formats.rows import Row, first_fields, head, read_rows
+from uavdemo.data.formats.shapes import bounds
 
 _HEADER = re.compile(r"(imagesource|gsd|acquisition dates?)\s*:", re.IGNORECASE)
 
 
-def find_splits(tree: Tree, labels: list[Path]) -> Splits:
-    return named_splits("dota", tree.by_split(tree.labelled(labels)), parse)
+def recognises(path: Path) -> bool:
+    fields = first_fields(path)
+    named = len(fields) > 8 and fields[8][:1].isalpha() and fields[8].lower() not in ("nan", "inf")
+    return named or bool(_HEADER.match(head(path).lstrip()))
 
 
-def looks_like(row: Row) -> bool:
-    return bool(_HEADER.match(row.text) or re.match(r"([-+.\deE]+\s+){8}[^\W\d]", row.text))
+def _parse(label: Path, picture: Path) -> Parsed:
+    return Parsed([_parse_row(row) for row in read_rows(label) if not _HEADER.match(row.text)])
 
 
-def parse(label: Path, picture: Path) -> list[NamedBox]:
-    return [_parse_row(row) for row in read_rows(label) if not _HEADER.match(row.text)]
-
-
-def _parse_row(row: Row) -> NamedBox:
-    fields = row.text.split()
+def _parse_row(row: Row) -> tuple[str, list[float]]:
+    fields = row.fields()
     if len(fields) < 9:
         raise row.fault(f"{len(fields)} fields instead of 10 (four corners, class, difficult)")
     corners, words = row.numbers(fields[:8]), fields[8:]
-    if len(words) > 1 and words[-1].isdigit():
+    if re.fullmatch(r"0\.0*[1-9]\d*", words[-1]):
+        raise not_labels(row.path)
+    if len(words) > 1 and re.fullmatch(r"\d+(\.0+)?", words[-1]):
         words.pop()
     if not any(map(str.isalpha, words[0])):
         raise row.fault(f"{words[0][:40]!r} stands where the name of a class should")
-    xs, ys = corners[0::2], corners[1::2]
-    return " ".join(words), [min(xs), min(ys), max(xs), max(ys)]
+    return " ".join(words), bounds(corners)
+
+
+FORMAT = named_format("dota", ".txt", recognises, _parse)

@@ -1,5 +1,6 @@
 """Label files as numbered rows, so that a fault can be named by file and line."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -7,6 +8,9 @@ from typing import NamedTuple
 from uavdemo.errors import InputError
 
 MAX_VALUE = 1e9
+LARGEST_FRACTION = 2  # a box may overhang the picture, but not by its whole width
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 class Row(NamedTuple):
@@ -16,6 +20,19 @@ class Row(NamedTuple):
 
     def fault(self, cause: str) -> InputError:
         return InputError(f"{self.path}, line {self.line}: {cause}")
+
+    def fields(self) -> list[str]:
+        """Spaces, tabs, commas and semicolons all part fields. Among others, a comma is decimal."""
+        text = self.text.replace('"', "").rstrip(",; \t")
+        if ";" not in text:  # the usual rows, for which a pattern would double the time
+            if "," not in text:
+                return text.split() or [""]
+            if text.split() == [text]:
+                return text.split(",")
+        parts = re.split(r"\s*;\s*|\s+", text)
+        if len(parts) >= 4 and all(_DECIMAL_COMMA.fullmatch(part) for part in parts if "," in part):
+            return [part.replace(",", ".") for part in parts]
+        return re.split(r"\s*[,;]\s*|\s+", text)
 
     def numbers(self, fields: Sequence[str]) -> list[float]:
         values = []
@@ -28,6 +45,11 @@ class Row(NamedTuple):
                 raise self.fault(f"{field[:40]!r} is not a usable number")
             values.append(value)
         return values
+
+    def corners(self, left: float, top: float, width: float, height: float) -> list[float]:
+        if width < 0 or height < 0:
+            raise self.fault("the box has a negative width or height")
+        return [left, top, left + width, top + height]
 
     def confidence(self, value: float) -> float:
         if not 0 <= value <= 1:
@@ -52,3 +74,35 @@ def read_rows(path: Path) -> Iterator[Row]:
     for line, text in enumerate(read_text(path).split("\n"), 1):
         if (text := text.strip()).strip(",;"):
             yield Row(path, line, text)
+
+
+def head(path: Path, size: int = 8192) -> str:
+    """The start of any file, to recognise it by. Reading it properly reports a wrong encoding."""
+    with path.open("rb") as file:
+        return file.read(size).decode("utf-8-sig", "ignore").replace("\0", "")
+
+
+def is_blank(path: Path) -> bool:
+    return not head(path).strip(" ,;\t\r\n")
+
+
+def first_fields(path: Path) -> list[str]:
+    """Of the first row that could be a box: four fields or more, mostly numbers. None in a log."""
+    lines = [line.strip() for line in head(path, 2**16).splitlines()[:50]]
+    for line in [line for line in lines if line.strip(",;")][:4]:
+        fields = Row(path, 0, line).fields()
+        numbers = [bool(_NUMBER.fullmatch(field)) for field in fields]
+        if len(fields) >= 4 and numbers[0] and 3 * sum(numbers) >= 2 * len(fields):
+            return fields
+    return []
+
+
+def has_fraction(field: str) -> bool:
+    return bool(_NUMBER.fullmatch(field)) and float(field) % 1 != 0
+
+
+def in_pixels(fields: Sequence[str]) -> bool:
+    """Whether a row is not a class number and four fractions of the picture."""
+    box = [field for field in fields[1:5] if _NUMBER.fullmatch(field)]
+    small = all(abs(float(field)) <= LARGEST_FRACTION for field in box)
+    return has_fraction(fields[0]) or not (small and any(map(has_fraction, box)))

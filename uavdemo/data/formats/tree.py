@@ -9,7 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from uavdemo.data.dataset import Dataset
+from uavdemo.data.formats.endings import folded
 from uavdemo.data.pictures import PICTURE_SUFFIXES
+from uavdemo.data.sources import is_drawing
 from uavdemo.errors import InputError
 
 MAX_FILES = 1_000_000
@@ -17,7 +19,7 @@ UNSPLIT = "all"
 SPLIT_WORDS = {
     "train": "train",
     "training": "train",
-    "trainval": "train",
+    "trainval": "trainval",
     "val": "val",
     "valid": "val",
     "validation": "val",
@@ -25,7 +27,9 @@ SPLIT_WORDS = {
     "testing": "test",
 }
 # Folders that say what kind of file they hold, not which part of the dataset it is.
-_ROLE_FOLDER = re.compile(r"(jpeg)?images?|imgs?|labels?|labeltxt.*|annotations?|xmls?", re.I)
+_ROLE_FOLDER = re.compile(
+    r"(jpeg)?images?|imgs?|labels?|labeltxt.*|annotations?|xmls?|jsons?", re.I
+)
 
 Splits = dict[str, Callable[[], Dataset]]
 """A reader per split, so that scoring on val does not pay for parsing train."""
@@ -33,7 +37,7 @@ Splits = dict[str, Callable[[], Dataset]]
 
 def split_named_in(text: str) -> str:
     """The split that a path or file name speaks of; the last word wins."""
-    words = re.findall("[a-z]+", text.lower())
+    words = re.findall("[a-z]+", re.sub("train[_-]val", "trainval", text.lower()))
     return next((SPLIT_WORDS[word] for word in reversed(words) if word in SPLIT_WORDS), UNSPLIT)
 
 
@@ -53,6 +57,11 @@ def walk(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(filter(_is_content, names)))
 
 
+def is_picture(path: Path) -> bool:
+    """What `predict` drew beside a picture is no part of the dataset."""
+    return path.suffix.lower() in PICTURE_SUFFIXES and not is_drawing(path)
+
+
 def _is_content(name: str) -> bool:
     return not name.startswith(".") and name != "__MACOSX"
 
@@ -64,6 +73,9 @@ class Labelled:
     pairs: dict[Path, Path | None]
     strays: list[Path]
     """Label files without a picture."""
+    remarks: tuple[str, ...] = ()
+    fault: InputError | None = None
+    """Why these cannot be read, if so."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -71,6 +83,7 @@ class Labelled:
         return (
             *count_note("Pictures without a label file, taken as background", bare),
             *count_note("Label files without a picture, left out", self.strays),
+            *self.remarks,
         )
 
 
@@ -90,7 +103,11 @@ class Tree:
 
     @cached_property
     def pictures(self) -> list[Path]:
-        return self.ending_in(*PICTURE_SUFFIXES)
+        return list(filter(is_picture, self.files))
+
+    @cached_property
+    def stems(self) -> set[str]:
+        return set(map(stem_key, self.pictures))
 
     def ending_in(self, *suffixes: str) -> list[Path]:
         return [path for path in self.files if path.name.lower().endswith(suffixes)]
@@ -118,20 +135,6 @@ class Tree:
             {picture: pairs[picture] for picture in pairs if picture.parent in in_use}, labels
         )
 
-    def by_split(self, labelled: Labelled) -> dict[str, Labelled]:
-        """Group pictures by the split that their folders name."""
-        splits = grouped(labelled.pairs, self.split_of)
-        # One folder called "test flight" among others does not make a split dataset.
-        if UNSPLIT in splits and not {"train", "val"} <= splits.keys():
-            return {UNSPLIT: labelled}
-        strays = grouped(labelled.strays, self.split_of)
-        return {
-            split: Labelled(
-                {path: labelled.pairs[path] for path in pictures}, strays.get(split, [])
-            )
-            for split, pictures in splits.items()
-        }
-
 
 def with_strays(pairs: dict[Path, Path | None], labels: Iterable[Path]) -> Labelled:
     """The pairs, with the label files that lie among theirs but have no picture."""
@@ -145,8 +148,8 @@ def with_strays(pairs: dict[Path, Path | None], labels: Iterable[Path]) -> Label
 def pair_up(pictures: Iterable[Path], files: Iterable[Path]) -> dict[Path, Path | None]:
     """Give each picture the file of the same name. Where names repeat, the folders decide."""
     pairs: dict[Path, Path | None] = dict.fromkeys(pictures)
-    files_by_stem = grouped(files, _stem)
-    for stem, namesakes in grouped(pairs, _stem).items():
+    files_by_stem = grouped(files, stem_key)
+    for stem, namesakes in grouped(pairs, stem_key).items():
         candidates = files_by_stem.get(stem, [])
         if len(namesakes) == len(candidates) == 1:
             pairs[namesakes[0]] = candidates[0]
@@ -174,8 +177,8 @@ def _ambiguous(pictures: list[Path], files: list[Path]) -> InputError:
     return InputError(f"{pictures[0]}: both {files[0]} and {files[1]} are named like it")
 
 
-def _stem(path: Path) -> str:
-    return path.stem.casefold()
+def stem_key(path: Path) -> str:
+    return folded(path.stem)
 
 
 def _place(path: Path) -> str:

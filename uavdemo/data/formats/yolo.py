@@ -1,24 +1,41 @@
 """YOLO: `class x y width height` or a polygon, in fractions of the picture, a file per picture."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import supervision as sv
 
 from uavdemo.data.dataset import Dataset, make_detections
-from uavdemo.data.formats.rows import Row, read_rows
+from uavdemo.data.formats import dota, visdrone, visdrone_video
+from uavdemo.data.formats.checks import not_labels
+from uavdemo.data.formats.format import Format, Unusable
+from uavdemo.data.formats.poses import are_poses
+from uavdemo.data.formats.rows import LARGEST_FRACTION, Row, first_fields, has_fraction, read_rows
+from uavdemo.data.formats.shapes import bounds, centred
+from uavdemo.data.formats.splits import by_split, readers
 from uavdemo.data.formats.tree import Labelled, Splits, Tree
 from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
 
-_LARGEST_FRACTION = 2  # a box may overhang the picture, but not by its whole width
+
+def has_rows(path: Path) -> bool:
+    """Whether it holds labels or results: any rows of numbers that are no other format's."""
+    others = (visdrone.has_rows, visdrone_video.recognises, dota.recognises)
+    return bool(first_fields(path)) and not any(recognises(path) for recognises in others)
 
 
-def find_splits(tree: Tree, labels: list[Path], classes: list[str]) -> Splits:
-    splits = tree.by_split(tree.labelled(labels))
-    return {split: partial(read, members, classes) for split, members in splits.items()}
+def holds_results(path: Path) -> bool:
+    """A class and pairs of coordinates make an odd count; a confidence comes after them."""
+    fields = first_fields(path)
+    return has_rows(path) and len(fields) > 5 and not len(fields) % 2 and has_fraction(fields[-1])
+
+
+def _find_splits(tree: Tree, labels: list[Path]) -> Splits:
+    if not (classes := listed_classes(tree.files)):
+        raise Unusable(
+            f"{tree.root}: YOLO labels need a data.yaml or classes.txt that names their classes"
+        )
+    return readers(by_split(tree, tree.labelled(labels)), partial(read, classes=classes))
 
 
 def is_class_list(path: Path) -> bool:
@@ -37,60 +54,51 @@ def listed_classes(files: list[Path]) -> list[str] | None:
 
 
 def read(members: Labelled, classes: list[str], keypoints: bool = False) -> Dataset:
+    parsed = {
+        picture: [(row, row.numbers(row.fields())) for row in read_rows(label)] if label else []
+        for picture, label in members.pairs.items()
+    }
+    shapes = [values[1:] for rows in parsed.values() for _, values in rows]
+    keypoints = keypoints or bool(are_poses(shapes))
     annotations = {}
-    for picture, label in members.pairs.items():
-        rows = [_label(row, len(classes), keypoints) for row in read_rows(label)] if label else []
-        table = _in_pixels(np.array(rows).reshape(-1, 5), picture)
-        annotations[picture] = make_detections(table[:, 1:], table[:, 0], classes)
+    for picture, rows in parsed.items():
+        labels = [_label(row, values[: 5 if keypoints else None], classes) for row, values in rows]
+        table = np.array(labels).reshape(-1, 5)
+        annotations[picture] = make_detections(scaled(table[:, 1:], picture), table[:, 0], classes)
     return Dataset("", "yolo", classes, annotations, notes=members.notes)
 
 
-def read_results(path: Path, picture: Path, classes: Sequence[str]) -> sv.Detections:
-    """A file of predictions: each row ends in its confidence."""
-    rows = [_result(row, len(classes)) for row in read_rows(path)]
-    table = _in_pixels(np.array(rows).reshape(-1, 6), picture)
-    return make_detections(table[:, 1:5], table[:, 0], classes, table[:, 5])
+def scaled(fractions: np.ndarray, picture: Path) -> np.ndarray:
+    """xyxy boxes in the picture's pixels."""
+    return fractions * (picture_size(picture) * 2) if len(fractions) else fractions
 
 
-def _in_pixels(table: np.ndarray, picture: Path) -> np.ndarray:
-    if len(table):
-        table[:, 1:5] *= picture_size(picture) * 2
-    return table
+def shape_bounds(row: Row, shape: list[float]) -> list[float]:
+    """Of a box or of at least three points."""
+    if max(map(abs, shape)) > LARGEST_FRACTION:
+        raise row.fault("the box is in pixels; YOLO labels are fractions of the picture, 0 to 1")
+    if len(shape) > 4:
+        return bounds(shape)
+    row.corners(*shape)
+    return centred(*shape)
 
 
-def _label(row: Row, class_count: int, keypoints: bool) -> list[float]:
-    values = row.numbers(row.text.split())[: 5 if keypoints else None]
-    if not _is_shape(values):
+def _label(row: Row, values: list[float], classes: list[str]) -> list[float]:
+    if len(values) < 5 or len(values) % 2 == 0:
+        if len(values) == 6 and 0 < values[5] < 1:
+            raise not_labels(row.path)
         raise row.fault(f"{len(values)} fields instead of 5 (class x y width height)")
-    index, x1, y1, x2, y2 = _class_and_bounds(row, values, class_count)
+    index = row.index_below(len(classes), values[0], "class")
+    x1, y1, x2, y2 = shape_bounds(row, values[1:])
     if max(x1, y1) > 1 or min(x2, y2) < 0:
         raise row.fault("the box lies wholly outside the picture")
     return [index, x1, y1, x2, y2]
 
 
-def _result(row: Row, class_count: int) -> list[float]:
-    *values, confidence = row.numbers(row.text.split())
-    if not _is_shape(values):
-        raise row.fault(
-            f"{len(values) + 1} fields instead of 6 (class x y width height confidence); "
-            "Ultralytics writes the confidence with save_conf=True"
-        )
-    return [*_class_and_bounds(row, values, class_count), row.confidence(confidence)]
-
-
-def _is_shape(values: list[float]) -> bool:
-    """A class, then a box or at least three points."""
-    return len(values) >= 5 and len(values) % 2 == 1
-
-
-def _class_and_bounds(row: Row, values: list[float], class_count: int) -> list[float]:
-    index, shape = row.index_below(class_count, values[0], "class"), values[1:]
-    if max(map(abs, shape)) > _LARGEST_FRACTION:
-        raise row.fault("the box is in pixels; YOLO labels are fractions of the picture, 0 to 1")
-    if len(shape) > 4:
-        xs, ys = shape[0::2], shape[1::2]
-        return [index, min(xs), min(ys), max(xs), max(ys)]
-    x, y, width, height = shape
-    if width < 0 or height < 0:
-        raise row.fault("the box has a negative width or height")
-    return [index, x - width / 2, y - height / 2, x + width / 2, y + height / 2]
+FORMAT = Format(
+    "yolo",
+    ".txt",
+    lambda path: has_rows(path) and not holds_results(path),
+    _find_splits,
+    lambda label, picture, classes: read(Labelled({picture: label}, []), classes),
+)

@@ -14,9 +14,17 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.formats import yolo
 from uavdemo.data.formats.checks import invalid
-from uavdemo.data.formats.rows import read_rows, read_text
-from uavdemo.data.formats.tree import Labelled, Splits, Tree, split_named_in, walk, with_strays
-from uavdemo.data.pictures import PICTURE_SUFFIXES
+from uavdemo.data.formats.rows import head, read_rows, read_text
+from uavdemo.data.formats.splits import by_split, readers
+from uavdemo.data.formats.tree import (
+    Labelled,
+    Splits,
+    Tree,
+    is_picture,
+    split_named_in,
+    walk,
+    with_strays,
+)
 from uavdemo.errors import InputError
 
 _MAX_BYTES = 1_000_000
@@ -24,7 +32,8 @@ _NOTHING = ("", "null", "~")
 
 
 class _Settings(BaseModel):
-    names: list[str] | dict[int, str]
+    names: list[str] | dict[int, str] = []
+    nc: int = Field(0, ge=0, le=100_000)
     path: str = ""
     train: str | list[str] = ""
     val: str | list[str] = Field("", validation_alias=AliasChoices("val", "valid", "validation"))
@@ -32,14 +41,24 @@ class _Settings(BaseModel):
     kpt_shape: list[str] = []
 
 
-def is_config(path: Path) -> bool:
-    """A dataset's yaml names its classes, unlike the other yaml files that training leaves."""
-    return path.stat().st_size < _MAX_BYTES and bool(
-        re.search(rb"""\bnames["']?\s*:""", path.read_bytes())
-    )
+def find_configs(tree: Tree) -> list[Path]:
+    """The yaml files that could be the dataset's: the topmost, and data.yaml before others."""
+    configs = list(filter(_is_config, tree.ending_in(".yaml", ".yml")))
+    top = min((len(path.parts) for path in configs), default=0)
+    configs = [path for path in configs if len(path.parts) == top]
+    return [path for path in configs if path.stem == "data"] or configs
 
 
-def find_splits(tree: Tree, path: Path) -> Splits:
+def _is_config(path: Path) -> bool:
+    """It names its classes, or counts them beside a split, unlike those that training leaves."""
+    keys = set(re.findall(r"""\b(names|nc|train|val)["']?\s*:""", head(path, _MAX_BYTES)))
+    return path.stat().st_size < _MAX_BYTES and ("names" in keys or keys > {"nc"})
+
+
+def find_splits(tree: Tree, configs: list[Path]) -> Splits:
+    path, *others = configs
+    if others:
+        raise InputError(f"{path} and {others[0]} both describe a dataset; keep or name just one")
     config = _Config(tree, path, _read_settings(path))
     classes = config.classes()
     read = partial(yolo.read, classes=classes, keypoints=bool(config.settings.kpt_shape))
@@ -47,8 +66,7 @@ def find_splits(tree: Tree, path: Path) -> Splits:
         labels = [file for file in tree.ending_in(".txt") if not yolo.is_class_list(file)]
         if not labels:
             raise InputError(f"{path}: names no train or val folder, and no labels lie beside it")
-        found = tree.by_split(tree.labelled(labels))
-        return {split: partial(read, members) for split, members in found.items()}
+        return readers(by_split(tree, tree.labelled(labels)), read)
 
     def read_split(split: str) -> Dataset:
         return read(config.members(split))
@@ -81,6 +99,12 @@ class _Config:
 
     def classes(self) -> list[str]:
         names = self.settings.names
+        if not names:
+            if not self.settings.nc:
+                raise InputError(f"{self.path}: has neither names nor nc")
+            listed = yolo.listed_classes(self.tree.files) or []
+            unnamed = [f"class_{number}" for number in range(self.settings.nc)]  # as Ultralytics
+            return listed if len(listed) == len(unnamed) else unnamed
         if isinstance(names, list):
             return names
         if sorted(names) != list(range(len(names))):
@@ -122,7 +146,7 @@ class _Config:
     def pictures_at(self, place: Path) -> Iterator[Path]:
         """The pictures in a folder, or those that a text file lists."""
         if place.is_dir():
-            yield from (file for file in walk(place) if file.suffix.lower() in PICTURE_SUFFIXES)
+            yield from filter(is_picture, walk(place))
             return
         if place.suffix.lower() != ".txt":
             raise InputError(f"{self.path}: {place.name} is neither a folder nor a .txt list")
@@ -154,6 +178,11 @@ class _Config:
             end = PurePosixPath(*written.parts[start:])
             if split_named_in("/".join(end.parts[-2:])) == split:
                 yield self.path.parent / end
+        # Ultralytics takes `path` from its datasets folder, wherever the yaml lies.
+        root = PurePosixPath(self.settings.path.replace("\\", "/"))
+        for above in self.path.parents[:3] if root.name not in ("", "..") else ():
+            yield above / "datasets" / root / written
+            yield above / root / written
 
     def label_of(self, picture: Path) -> Path | None:
         """In the `labels` twin of the nearest `images` folder, or else beside the picture."""

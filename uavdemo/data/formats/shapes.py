@@ -1,0 +1,24 @@
+"""Turned boxes and outlines as the upright boxes around them."""
+
+import math
+from collections.abc import Sequence
+
+
+def bounds(points: Sequence[float]) -> list[float]:
+    """Of x1, y1, x2, y2 and so on."""
+    xs, ys = points[0::2], points[1::2]
+    return [min(xs), min(ys), max(xs), max(ys)]
+
+
+def centred(x: float, y: float, width: float, height: float, radians: float = 0) -> list[float]:
+    """The bounds of a box that is turned about its centre."""
+    cos, sin = abs(math.cos(radians)), abs(math.sin(radians))
+    across, down = (width * cos + height * sin) / 2, (width * sin + height * cos) / 2
+    return [x - across, y - down, x + across, y + down]
+
+
+def turned(xyxy: Sequence[float], degrees: float) -> list[float]:
+    x1, y1, x2, y2 = xyxy
+    if not degrees:
+        return [x1, y1, x2, y2]
+    return centred((x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1, math.radians(degrees))

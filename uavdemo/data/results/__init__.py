@@ -1,0 +1,1 @@
+"""Prediction files: their formats, and what their numbers stand for."""

@@ -1,0 +1,140 @@
+"""Which class each number in a prediction file means."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+
+from uavdemo.classes import name_key
+from uavdemo.data.dataset import Dataset
+from uavdemo.data.numbering import ClassNumbers
+from uavdemo.data.results.evidence import ENOUGH, settle
+from uavdemo.data.results.format import Results
+from uavdemo.errors import InputError
+
+_OPTION = "--class-numbers (Class numbers in the app)"
+_LIST = "put a classes.txt beside the predictions and give their folder"
+_LEAST_AGREEMENT = 0.2  # even a weak model names this share of the objects that it finds
+_COUNTED = (ClassNumbers.FROM_0, ClassNumbers.FROM_1)
+_HOW = {
+    ClassNumbers.IDS: "by the labels' own ids",
+    ClassNumbers.FROM_0: "counting from 0",
+    ClassNumbers.FROM_1: "counting from 1",
+    ClassNumbers.ALL_FROM_0: "counting all that the labels list from 0",
+    ClassNumbers.ALL_FROM_1: "counting all that the labels list from 1",
+}
+
+
+def match_classes(
+    source: Path,
+    results: Results,
+    dataset: Dataset,
+    choice: ClassNumbers,
+    used: Sequence[str],
+    on_labels: Counter[tuple[str, Hashable]],
+    read_the_labels: bool,
+) -> tuple[dict[str, str], str]:
+    """The class of each number that has one, and that reading in words.
+
+    `on_labels` counts the boxes of each `used` number by the `name_key` of the label under them.
+    `read_the_labels` says that the tool knew the label file, since it uses its image ids.
+    """
+    lists, classes = _lists(results, dataset), results.classes or dataset.classes
+    if choice == ClassNumbers.AUTO and results.may_be_names and set(used) <= set(classes):
+        return {number: number for number in used}, "classes go by name"
+    if (
+        choice == ClassNumbers.AUTO
+        and results.classes
+        and results.first_number == ClassNumbers.FROM_0
+    ):
+        choice = ClassNumbers.FROM_0  # YOLO's rows with their own list leave no doubt
+    elif choice == ClassNumbers.AUTO:
+        if not results.classes and not dataset.numbered_classes():
+            raise InputError(
+                f"{source}: its classes are numbers, but the dataset's have none; {_LIST}"
+            )
+        usual = _usual(results, dataset, read_the_labels)
+        choice = _by_evidence(source, lists, usual, used, on_labels, classes, bool(results.classes))
+    elif choice not in lists:
+        raise InputError(f"{source}: {_OPTION} cannot be {choice} here, only {' or '.join(lists)}")
+    names = {number: name for number, name in lists[choice].items() if name in classes}
+    whose = "" if results.classes or choice not in _COUNTED else " in the dataset's classes"
+    return names, f"class {_example(names, used)}, {_HOW[choice]}{whose}"
+
+
+def _lists(results: Results, dataset: Dataset) -> dict[ClassNumbers, dict[str, str]]:
+    def counted(names: Sequence[str], first: int) -> dict[str, str]:
+        return {str(number): name for number, name in enumerate(names, first)}
+
+    classes = results.classes or dataset.classes
+    lists = {ClassNumbers.FROM_1: counted(classes, 1), ClassNumbers.FROM_0: counted(classes, 0)}
+    if results.spare_numbers:
+        lists[ClassNumbers.FROM_1] |= {"0": "", str(len(classes) + 1): ""}
+    if not results.classes and (ids := dataset.numbered_classes()):
+        lists[ClassNumbers.IDS] = ids
+        lists[ClassNumbers.ALL_FROM_1] = counted(list(ids.values()), 1)
+        lists[ClassNumbers.ALL_FROM_0] = counted(list(ids.values()), 0)
+    return lists
+
+
+def _usual(results: Results, dataset: Dataset, read_the_labels: bool) -> list[ClassNumbers]:
+    first = results.first_number or ClassNumbers.FROM_1
+    if results.classes:
+        return [first]
+    if dataset.format == "yolo":  # a model that was trained on them knows all that they list
+        return [ClassNumbers(f"all-{first}")]
+    if dataset.format != "coco" or results.first_number:
+        return [first]
+    return [ClassNumbers.IDS] if read_the_labels else [ClassNumbers.IDS, first]
+
+
+def _by_evidence(
+    source: Path,
+    lists: dict[ClassNumbers, dict[str, str]],
+    usual: list[ClassNumbers],
+    used: Sequence[str],
+    on_labels: Counter[tuple[str, Hashable]],
+    classes: Sequence[str],
+    is_stated: bool,
+) -> ClassNumbers:
+    readings = {
+        kind: {number: name_key(names[number]) for number in used if names.get(number) in classes}
+        for kind, names in lists.items()
+    }
+    # A class that the labels lack has a higher number, not a 0 where they count from 1.
+    possible = {
+        kind: reading
+        for kind, reading in readings.items()
+        if reading and ("0" not in used or "0" in lists[kind])
+    }
+    if not possible:
+        return usual[0]
+    usual = [kind for kind in usual if kind in possible]
+    if not usual and "0" in used and ClassNumbers.FROM_0 in possible:
+        usual = [ClassNumbers.FROM_0]
+    complete = [kind for kind in possible if lists[kind].keys() >= set(used)]
+    kind, *others = settle(possible, usual, complete, on_labels)
+    if others:
+        number = next(n for n in used if readings[kind].get(n) != readings[others[0]].get(n))
+        meanings = (f"{each} ({lists[each].get(number) or 'no class'})" for each in (kind, *others))
+        raise InputError(
+            f"{source}: class {number} can be read in more than one way. "
+            f"Say which with {_OPTION}: {' or '.join(meanings)}"
+        )
+    if is_stated:
+        return kind
+    found = sum(count for (number, _), count in on_labels.items() if number in readings[kind])
+    agreeing = sum(on_labels[pair] for pair in readings[kind].items())
+    # Numbers beyond the end of a list already suggest that it is not the model's.
+    in_doubt = kind not in complete and kind != ClassNumbers.IDS
+    if agreeing < found * (0.5 if in_doubt else _LEAST_AGREEMENT * (found >= ENOUGH)):
+        raise InputError(
+            f"{source}: if class {_example(lists[kind], used)}, only {agreeing:,} of {found:,} "
+            f"boxes on labelled objects have their class, so the model may list other classes. "
+            f"Either {_LIST}, or confirm it with {_OPTION}: {kind}"
+        )
+    return kind
+
+
+def _example(names: dict[str, str], used: Sequence[str]) -> str:
+    number = next((number for number in (*used, *names) if names.get(number)), used[0])
+    return f"{number} is taken to be {names.get(number) or 'no class'}"
