@@ -15,12 +15,13 @@ from gradio_client import Client, handle_file
 from benchmarks.browser import Visitor, visiting
 from benchmarks.processes import Server, python, serving
 from benchmarks.timing import ROUNDS, Stopwatch, Timing, median_times, time_of
+from uavdemo.comparison import LOWEST_SCORE
 from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import read_image
 from uavdemo.data.saving import save_picture
 from uavdemo.inference.detector import load
 from uavdemo.models.card import shipped_models
-from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS, LOWEST_SCORE
+from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS
 
 UPLOAD_TARGET, START_TARGET = 1 / 1.25, 1 / 1.3
 MEMORY_TARGET_GIGABYTES = 3.0

@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 import signal
@@ -75,6 +76,20 @@ def test_compare_reports_a_bad_file_once_and_does_the_rest(run, tmp_path):
     assert bad["error"] and good["agreement"]["both"] > 30
     assert good["drawings"] == [str(tmp_path / "drawn-street.compare.jpg")]
     assert signal.getsignal(signal.SIGINT) is handler
+
+
+def test_compare_counts_a_prediction_file_and_its_model_alike_under_labels_and_rules(run, tmp_path):
+    shutil.copytree(STREET.picture.parent, data := tmp_path / "data")
+    common, rule = ["--model=yolov8n", "--size=640"], "--map=person = pedestrian + people"
+    run("predict", data, *common, "--format=csv", "--conf=0.05", "--out", tmp_path / "theirs")
+    sides = [*common, "--predictions", tmp_path / "theirs", "--conf=0.3"]
+    assert run("compare", data, *sides, "--data", data, rule, "--out", tmp_path)[0] == 0
+    with (tmp_path / "counts.csv").open() as file:
+        ours, theirs = csv.DictReader(file)
+    assert (ours["input size"], theirs["input size"]) == ("640 px", "size unknown")
+    assert int(ours["hits"]) > 20 and "person" in ours and "people" not in ours
+    assert {key for key in ours if ours[key] != theirs[key]} == {"model", "input size"}
+    assert len((tmp_path / "differences.csv").read_text().splitlines()) == 1
 
 
 def test_one_file_that_is_no_picture_gives_one_line_and_no_results(run, tmp_path):

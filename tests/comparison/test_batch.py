@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -75,9 +76,24 @@ def test_two_models_give_a_sheet_counts_and_differences(tmp_path):
         (row["model"], row["objects"], row["car"], row["van"]) for row in table(out / "counts.csv")
     ]
     assert counts == [("blunt", "2", "2", "0"), ("sharp", "3", "2", "1")]
-    disputed, only = table(out / "differences.csv")
+    only, disputed = table(out / "differences.csv")
     assert (disputed["blunt class"], disputed["sharp class"]) == ("car", "van")
     assert (only["file"], only["difference"], only["x1"]) == ("'@a.png", "only sharp", "120.0")
+
+
+def test_a_submission_is_one_flat_zip_of_each_pictures_best_500_in_visdrones_numbers(tmp_path):
+    grid = [(x, y) for x in range(0, 320, 8) for y in range(0, 200, 8)]
+    crowd = [(x, y, x + 5, y + 5, 1, 0.3 + 0.5 * (y < 40)) for x, y in grid]
+    paths = [save(tmp_path / "in/day/crowd.png", *crowd), save(tmp_path / "in/empty.png")]
+    batch = BatchRun([BlockDetector()], tmp_path / "out", Options(["submission"], conf=0.9))
+    list(batch.run(find_sources([tmp_path / "in"])))
+    with zipfile.ZipFile(tmp_path / "out/submission.zip") as archive:
+        assert archive.namelist() == ["crowd.txt", "empty.txt"] and not archive.read("empty.txt")
+        rows = np.loadtxt(archive.open("crowd.txt"), delimiter=",")
+    assert rows.shape == (500, 8) and set(rows[:, 5]) == {5} and (rows[:, 4] > 0.7).sum() == 200
+    with pytest.raises(InputError, match="by its name alone"):
+        twins = [paths[0], save(tmp_path / "crowd.png")]
+        run_batch(twins, [BlockDetector()], tmp_path / "out", "submission")
 
 
 def test_each_model_is_drawn_alone_at_full_size_even_under_one_name(tmp_path):

@@ -1,6 +1,5 @@
 import pickle
 from collections import Counter
-from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +11,13 @@ from PIL import Image
 
 import uavdemo
 from tests.stand_ins import BlockDetector, blocks
-from uavdemo.comparison.colours import (
-    AGREED_COLOUR,
-    APART,
-    DISPUTED_COLOUR,
-    box_colours,
-    distance,
-)
+from uavdemo.classes import VISDRONE_CLASSES
 from uavdemo.comparison.comparison import Comparison
+from uavdemo.comparison.rules import obvious_rules, parse_rules
 from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.metrics.ground_truth import FALSE_ALARM, GroundTruth
 from uavdemo.metrics.overlap import overlapping
-from uavdemo.render.style import MODEL_COLOURS
 
 CLASSES = ["car", "van"]
 
@@ -147,10 +140,12 @@ def test_the_overlaps_are_those_of_comparing_all_with_all(seed, count, least):
     assert sorted(pairs.tolist()) == np.argwhere(sv.box_iou_batch(a, b) >= least).tolist()
 
 
-def test_any_two_models_have_colours_that_can_be_told_apart():
-    for pair in permutations([*MODEL_COLOURS, *(f"mine {number}" for number in range(12))], 2):
-        colours = [*box_colours(pair), AGREED_COLOUR, DISPUTED_COLOUR]
-        assert min(distance(*two) for two in permutations(colours, 2)) >= APART
+def test_obvious_rules_are_offered_once_and_only_where_names_differ():
+    coco, visdrone = ["person", "car", "motorcycle"], list(VISDRONE_CLASSES)
+    offered = obvious_rules([coco, visdrone], ClassMap())
+    assert offered == ["person = pedestrian + people", "motorcycle = motor"]
+    assert not obvious_rules([coco, visdrone], parse_rules(offered, [coco, visdrone]))
+    assert not obvious_rules([visdrone, visdrone, ["car"]], ClassMap())
 
 
 def test_compare_takes_a_picture_its_labels_and_a_threshold_for_each_model(tmp_path):

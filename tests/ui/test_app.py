@@ -9,6 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from uavdemo.data.examples import STREET
+from uavdemo.metrics.published import PAPERS
 
 # How many of a panel's pixels have the colour of cars, which the drawn street itself lacks.
 CAR_COLOURED = """(canvas) => {
@@ -21,10 +22,12 @@ def upload(page, file):
     page.locator("#intake input[type=file]").first.set_input_files(file)
 
 
-def test_an_uploaded_picture_gets_boxes_in_both_panels(page):
-    upload(page, STREET.picture)
+def test_a_first_visit_opens_on_an_example_with_boxes_in_both_panels(page):
     expect(page.locator(".viewer")).to_have_attribute("data-painted", STREET.picture.name)
     expect(page.locator(".caption > b")).to_have_text(["yolov8n", "spdc-yolo-n"])
+    expect(page.get_by_role("link", name="More on spdc-yolo-n")).to_have_attribute(
+        "href", PAPERS["A"].url
+    )
     page.get_by_label("Classes", exact=True).check()
     for panel in page.locator(".panels canvas").all():
         assert panel.evaluate(CAR_COLOURED) > 1000
@@ -101,12 +104,15 @@ def GPU(duration):
 """
 
 
-def test_on_zero_gpu_each_request_asks_for_the_gpu_once(start_app, visit, tmp_path):
+def test_on_zero_gpu_the_example_needs_no_gpu_and_each_request_asks_for_it_once(
+    start_app, visit, tmp_path
+):
     (tmp_path / "spaces.py").write_text(STAND_IN_SPACES)
     zero_gpu = {"SPACES_ZERO_GPU": "true", "PYTHONPATH": str(tmp_path), "UAVDEMO_RUNTIME": "torch"}
     Image.open(STREET.picture).crop((0, 400, 1920, 500)).save(strip := tmp_path / "strip.png")
     with start_app(**zero_gpu) as server:
         page = visit(server)
+        expect(page.locator(".viewer")).to_have_attribute("data-painted", STREET.picture.name)
         upload(page, strip)
         expect(page.locator(".viewer")).to_have_attribute("data-painted", "strip.png")
         upload(page, [strip, strip])

@@ -3,20 +3,33 @@
 import json
 import signal
 import sys
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from uavdemo.cli.options import AsJson, Conf, Out, Size
+from uavdemo.cli.options import AsJson, Conf, Out, Size, Split
+from uavdemo.cli.sides import (
+    Labels,
+    Predictions,
+    Protocol,
+    Rules,
+    checked_sources,
+    class_rules,
+    labelled,
+    load_sides,
+)
 from uavdemo.errors import InputError
 
 if TYPE_CHECKING:
     from uavdemo.comparison.batch import BatchRun, Options, Outcome
+    from uavdemo.comparison.prediction_files import PredictionFile
+    from uavdemo.data.sources import Source
+    from uavdemo.inference.base import Detector
 
 
 class Format(StrEnum):
@@ -25,9 +38,9 @@ class Format(StrEnum):
     VISDRONE = "visdrone"
     YOLO = "yolo"
     CSV = "csv"
+    SUBMISSION = "submission"
 
 
-LISTED_SKIPS = 20
 MODEL_HELP = "A shipped model's name, a checkpoint, or an Ultralytics .pt file."
 Sources = Annotated[
     list[Path], typer.Argument(metavar="SOURCE...", help="Pictures, videos, or folders of them.")
@@ -41,74 +54,83 @@ Fps = Annotated[
 
 
 def predict(
-    sources: Sources,
+    paths: Sources,
     model: Annotated[str, typer.Option(help=MODEL_HELP)],
     out: Out,
     formats: Formats = None,
     conf: Conf = None,
     size: Size = None,
     fps: Fps = None,
+    rules: Rules = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the objects in pictures and videos. Writes annotated copies, unless told a format."""
+    if rules and Format.SUBMISSION not in (formats or []):
+        raise InputError("predict uses --map for --format submission alone")
+    sources = checked_sources(paths, size)
+    from uavdemo.classes import VISDRONE_CLASSES
     from uavdemo.comparison.batch import Options
+    from uavdemo.comparison.rules import parse_rules
 
-    _run(sources, [model], out, Options(formats or [Format.IMAGE], conf, size, fps), as_json)
+    models = load_sides([model], [], sources, None)
+    class_map = parse_rules(rules or [], [models[0].classes, VISDRONE_CLASSES])
+    options = Options(formats or [Format.IMAGE], conf, size, fps, class_map=class_map)
+    _run(sources, models, out, options, as_json)
 
 
 def compare(
-    sources: Sources,
-    models: Annotated[list[str], typer.Option("--model", help=f"{MODEL_HELP} Give two.")],
+    paths: Sources,
     out: Out,
+    names: Annotated[
+        list[str] | None, typer.Option("--model", help=f"{MODEL_HELP} Give two.")
+    ] = None,
+    predictions: Predictions = None,
     formats: Formats = None,
     conf: Conf = None,
     size: Size = None,
     fps: Fps = None,
+    rules: Rules = None,
+    data: Labels = None,
+    split: Split = None,
+    protocol: Protocol = "coco",
     as_json: AsJson = False,
 ) -> None:
     """Put two models side by side, and list where they differ."""
+    if (sides := len(names or []) + len(predictions or [])) != 2:
+        raise InputError(f"compare needs --model twice, or --predictions for one; got {sides}")
+    sources, labels = labelled(checked_sources(paths, size), data, split)
     from uavdemo.comparison.batch import Options
+    from uavdemo.metrics.protocols import protocol_named
 
-    if len(models) != 2:
-        raise InputError(f"compare needs --model twice, not {len(models)} times")
-    _run(sources, models, out, Options(formats or [], conf, size, fps), as_json)
+    scoring = protocol_named(protocol)
+    models = load_sides(names or [], predictions or [], sources, labels)
+    class_map = class_rules(rules or [], models, labels)
+    options = Options(formats or [], conf, size, fps, class_map=class_map)
+    _run(sources, models, out, replace(options, labels=labels, protocol=scoring), as_json)
 
 
 def _run(
-    paths: list[Path], models: list[str], out: Path, options: "Options", as_json: bool
+    sources: list["Source"],
+    models: Sequence["Detector | PredictionFile"],
+    out: Path,
+    options: "Options",
+    as_json: bool,
 ) -> None:
     from tqdm import tqdm
 
     from uavdemo.comparison.batch import BatchRun, Workload
-    from uavdemo.data.pictures import picture_size
-    from uavdemo.data.sources import find_sources, skipped_files
-    from uavdemo.data.video import video_info
-    from uavdemo.models.card import budget_warning
-    from uavdemo.models.limits import check_size
 
-    if options.size is not None:
-        check_size(options.size)
-    sources = find_sources(paths)
-    if len(sources) == 1:  # a lone bad file is refused before torch is imported
-        (video_info if sources[0].is_video else picture_size)(sources[0].path)
-    from uavdemo.inference.detector import load
-
-    detectors = [load(model) for model in models]
-    if note := budget_warning(detectors):
-        print(note, file=sys.stderr)
-    if skipped := skipped_files(paths):
-        print(_skipped(skipped), file=sys.stderr)
-    batch, total = BatchRun(detectors, out, options), Workload.of(sources, options.max_rate).shots
+    batch, total = BatchRun(models, out, options), Workload.of(sources, options.max_rate).shots
     with _stopping_on_interrupt(batch):
         for outcome in tqdm(batch.run(sources), total=total, unit="picture", delay=1):
             if outcome.error:
                 tqdm.write(f"uavdemo: {outcome.error}", file=sys.stderr)
-    for note in filter(None, (outcome.note for outcome in batch.outcomes)):
+    for note in filter(None, [batch.size_warning, *(outcome.note for outcome in batch.outcomes)]):
         print(f"Note: {note}", file=sys.stderr)
     if as_json:
-        print(json.dumps([_as_json(outcome) for outcome in batch.outcomes]))
+        print(json.dumps([_as_json(outcome, batch) for outcome in batch.outcomes]))
     elif any(outcome.shots for outcome in batch.outcomes):
-        print(_summary(batch.outcomes, batch.outputs.names, out))
+        print(_summary(batch))
     if batch.stopped:
         raise typer.Exit(130)
     if any(outcome.error for outcome in batch.outcomes):
@@ -131,31 +153,26 @@ def _stopping_on_interrupt(batch: "BatchRun") -> Iterator[None]:
         signal.signal(signal.SIGINT, before)
 
 
-def _as_json(outcome: "Outcome") -> dict[str, object]:
+def _as_json(outcome: "Outcome", batch: "BatchRun") -> dict[str, object]:
+    keys = ("both", "only left", "only right", "class disputed")
+    counts = zip(keys, map(outcome.differences.__getitem__, batch.differences), strict=False)
     return {
         "file": str(outcome.source.path),
         "name": outcome.source.name,
         "frames": outcome.shots,
         "objects": outcome.detections,
-        "agreement": outcome.agreement,
+        "agreement": {key: count for key, count in counts if count},
+        "input_sizes": outcome.input_sizes,
         "drawings": [str(path) for path in outcome.drawings],
         "damaged_frames": outcome.damaged_frames,
         "error": outcome.error,
     }
 
 
-def _skipped(files: Sequence[Path]) -> str:
-    more = f" and {len(files) - LISTED_SKIPS:,} more" if len(files) > LISTED_SKIPS else ""
-    return f"Skipped: {', '.join(map(str, files[:LISTED_SKIPS]))}{more}"
-
-
-def _summary(outcomes: Sequence["Outcome"], names: Sequence[str], out: Path) -> str:
-    from uavdemo.comparison.drawing import agreement_labels
-
-    counts = {name: sum(outcome.detections[name] for outcome in outcomes) for name in names}
-    if len(names) == 2:
-        tally = sum((outcome.agreement for outcome in outcomes), Counter())
-        counts |= {label: tally[kind] for kind, label in agreement_labels(names).items()}
+def _summary(batch: "BatchRun") -> str:
+    outcomes, out = batch.outcomes, batch.outputs.folder
+    counts = {name: sum(each.detections[name] for each in outcomes) for name in batch.outputs.names}
+    counts |= {kind: sum(each.differences[kind] for each in outcomes) for kind in batch.differences}
     width = max(map(len, counts))
     done = sum(not outcome.error for outcome in outcomes)
     unit = "detections" if any(each.source.is_video for each in outcomes) else "objects"

@@ -8,23 +8,29 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import groupby, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from uavdemo.comparison.agreement import Agreement
+from uavdemo.comparison import LOWEST_SCORE
 from uavdemo.comparison.drawing import shrunk
 from uavdemo.comparison.outputs import FrameDetections, Outputs
+from uavdemo.comparison.prediction_files import PredictionFile
+from uavdemo.comparison.run import run_models
+from uavdemo.comparison.submission import SUBMISSION
 from uavdemo.comparison.writers import Shot
+from uavdemo.data.dataset import Dataset
 from uavdemo.data.pictures import MAX_PIXELS, picture_size, read_image
 from uavdemo.data.result_files import result_file
 from uavdemo.data.saving import save_picture
 from uavdemo.data.sources import Source
 from uavdemo.data.video import Frame, VideoWriter, read_frames, video_info
 from uavdemo.errors import InputError
-
-if TYPE_CHECKING:
-    from uavdemo.inference.base import Detector
+from uavdemo.inference.base import Detector
+from uavdemo.metrics.class_names import ClassMap
+from uavdemo.metrics.ground_truth import GroundTruth
+from uavdemo.metrics.protocols import COCO, Protocol
+from uavdemo.models.limits import LOWEST_CONFIDENCE
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -44,6 +50,9 @@ class Options:
     max_rate: float | None = None  # video frames to look at in each second; None for all
     max_pixels: int = MAX_PIXELS
     thumbnails: Path | None = None  # a folder for a small copy of each picture's first drawing
+    class_map: ClassMap = field(default_factory=ClassMap)
+    labels: Dataset | None = None  # for those of the pictures that it holds
+    protocol: Protocol = COCO
 
 
 @dataclass
@@ -53,7 +62,8 @@ class Outcome:
     source: Source
     shots: int = 0
     detections: Counter[str] = field(default_factory=Counter)  # by model
-    agreement: Counter[Agreement] = field(default_factory=Counter)
+    differences: Counter[str] = field(default_factory=Counter)  # objects, by `Object.difference`
+    input_sizes: dict[str, str] = field(default_factory=dict)  # by model
     drawings: list[Path] = field(default_factory=list)
     preview: Path | None = None  # a picture's thumbnail, or a video's chart of counts
     damaged_frames: int = 0
@@ -91,12 +101,22 @@ class Workload:
 class BatchRun:
     """A job. Iterating `run()` does the work; `outcomes` then says what became of each file."""
 
-    def __init__(self, detectors: Sequence["Detector"], folder: Path, options: Options) -> None:
-        self.outputs = Outputs(folder, detectors, options.formats)
+    def __init__(
+        self, models: Sequence[Detector | PredictionFile], folder: Path, options: Options
+    ) -> None:
+        protocol = options.protocol.name if options.labels else None
+        self.outputs = Outputs(folder, models, options.formats, protocol)
         self.outcomes: list[Outcome] = []
-        self._detectors, self._options = detectors, options
+        self.size_warning: str | None = None
+        self._models, self._options = models, options
         self.stopped = False
         self.pixels = 0  # looked at so far
+
+    @property
+    def differences(self) -> list[str]:
+        """The keys of an outcome's `differences`, in the order of tables."""
+        names = self.outputs.names
+        return ["both", *(f"only {name}" for name in names), "class disputed"] * (len(names) == 2)
 
     def stop(self) -> None:
         """Start nothing new. What is under way is finished, and every file is left valid."""
@@ -104,7 +124,7 @@ class BatchRun:
 
     def run(self, sources: Sequence[Source]) -> Generator[Outcome, None, None]:
         """Yields the file's outcome so far after each picture, each frame and each failure."""
-        self.outputs.check(sources)
+        self.outputs.check(sources, self._options.class_map)
         with self.outputs:
             for alone, group in groupby(self._unless_stopped(sources), _goes_alone):
                 if not alone:
@@ -141,7 +161,7 @@ class BatchRun:
         timeline: list[tuple[float, ...]] = []
         with _failing_alone(outcome):
             for detections in self._frames(source, outcome):
-                timeline.append((detections.seconds or 0, *map(len, detections.found)))
+                timeline.append((detections.seconds or 0, *detections.counts))
                 self._record(outcome, detections)
                 yield outcome
             if outcome.drawings:
@@ -149,7 +169,8 @@ class BatchRun:
 
                 seconds, *counts = zip(*timeline, strict=True)
                 chart = self.outputs.chart_path(source)
-                save_timeline(chart, seconds, dict(zip(self.outputs.names, counts, strict=True)))
+                lines = dict(zip(self.outputs.names, counts, strict=True))
+                save_timeline(chart, seconds, lines, outcome.input_sizes)
                 outcome.preview = chart
         if outcome.error:
             yield outcome
@@ -182,24 +203,34 @@ class BatchRun:
     def _look(
         self, source: Source, image: np.ndarray, frame: Frame | None = None
     ) -> FrameDetections:
-        conf, size = self._options.conf, self._options.size
+        options, path, truth = self._options, source.path, None
+        if frame and any(isinstance(model, PredictionFile) for model in self._models):
+            raise InputError("a prediction file cannot be compared on a video")
+        detectors = [m.on(path) if isinstance(m, PredictionFile) else m for m in self._models]
+        if options.labels and path in options.labels.annotations:
+            truth = GroundTruth.of(options.labels, path, options.class_map, options.protocol)
+        down_to = LOWEST_CONFIDENCE if SUBMISSION in options.formats else LOWEST_SCORE
         try:
-            found = [detector(image, conf=conf, size=size) for detector in self._detectors]
+            comparison = run_models(
+                image, detectors, options.conf, options.size, truth, options.class_map, down_to
+            )
         except InputError:
             raise
         except Exception as error:
             raise InputError(f"a model failed on it ({describe(error)})") from error
         shot = Shot(source, image.shape[1], image.shape[0], frame.number if frame else None)
-        return FrameDetections(shot, found, frame.seconds if frame else None)
+        return FrameDetections(shot, comparison, frame.seconds if frame else None)
 
     def _record(self, outcome: Outcome, detections: FrameDetections) -> None:
         self.outputs.record(detections)
         self.pixels += detections.shot.width * detections.shot.height
         outcome.shots += 1
-        outcome.detections.update(
-            dict(zip(self.outputs.names, map(len, detections.found), strict=True))
-        )
-        outcome.agreement.update(finding.agreement for finding in detections.findings)
+        comparison = detections.comparison
+        outcome.detections.update(dict(zip(comparison.models, detections.counts, strict=True)))
+        outcome.input_sizes = {model: comparison.size_of(model) for model in comparison.models}
+        self.size_warning = self.size_warning or comparison.size_warning
+        if self.differences:
+            outcome.differences.update(each.difference for each in comparison.shown)
 
     def _unless_stopped(self, items: Iterable[T]) -> Iterator[T]:
         return takewhile(lambda _: not self.stopped, items)

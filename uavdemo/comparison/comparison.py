@@ -25,6 +25,15 @@ class Tally(NamedTuple):
     misses: int
 
 
+class InputSize(NamedTuple):
+    side: int
+    """The long side at which a model saw the picture, or each tile of it."""
+    tiled: bool = False
+
+    def __str__(self) -> str:
+        return f"tiles of {self.side} px" if self.tiled else f"{self.side} px"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     detections: Mapping[str, sv.Detections]
@@ -39,10 +48,22 @@ class Comparison:
     """Boxes under this score are left out."""
     hidden: frozenset[str] = frozenset()
     """The `name_key` of classes that are not shown. Objects are made with them all the same."""
+    input_sizes: Mapping[str, InputSize | None] = field(default_factory=dict)
+    """How each model did see the picture, where that is known."""
 
     @property
     def models(self) -> list[str]:
         return list(self.detections)
+
+    def size_of(self, model: str) -> str:
+        return str(self.input_sizes.get(model) or "size unknown")
+
+    @property
+    def size_warning(self) -> str | None:
+        if len(set(self.input_sizes.values()) - {None}) < 2:
+            return None
+        sizes = "; ".join(f"{model}: {self.size_of(model)}" for model in self.models)
+        return f"Unequal input sizes, so a difference may not be the models' ({sizes})."
 
     def at(self, threshold: float | Sequence[float]) -> "Comparison":
         """The same objects at another threshold, or at one for each model."""
@@ -69,7 +90,7 @@ class Comparison:
         sides.append(Side(labels.xyxy, keys, np.ones(len(labels)), np.arange(len(labels))))
         return [self._object(at, each, boxes, labels) for at, each in enumerate(group(sides))]
 
-    @property
+    @cached_property
     def shown(self) -> list[Object]:
         """The objects that some model finds, as a class that is not hidden."""
         return [
@@ -87,8 +108,19 @@ class Comparison:
     def found(self, model: str) -> sv.Detections:
         """The model's boxes that pass its threshold and are not hidden, with its own classes."""
         found = self.detections[model]
-        hidden = np.isin(_keys(self._renamed(found)), list(self.hidden))
-        return found.select((_scores(found) >= self.thresholds[model]) & ~hidden)
+        shown = _scores(found) >= self.thresholds[model]
+        if self.hidden:
+            shown &= ~np.isin(_keys(self._renamed(found)), list(self.hidden))
+        return found.select(shown)
+
+    def boxes(self, model: str) -> list[tuple[Object, Detection]]:
+        """The same boxes as `found`, each with its object."""
+        return [
+            (each, box)
+            for each in self.shown
+            for box in each.opinions[model].shown
+            if self._visible(box)
+        ]
 
     def missed(self, model: str) -> list[Object]:
         return [
@@ -101,8 +133,7 @@ class Comparison:
         """As scoring counts them, at IoU 0.5, over the classes that are not hidden."""
         if not self.truth:
             raise InputError("hits and misses need labels")
-        boxes = (box for each in self.objects for box in each.opinions[model].shown)
-        counts = Counter(box.match for box in boxes if self._visible(box))
+        counts = Counter(box.match for _, box in self.boxes(model))
         return Tally(counts[Match.HIT], counts[Match.FALSE_ALARM], len(self.missed(model)))
 
     def object_of(self, model: str, index: int) -> Object | None:

@@ -1,84 +1,52 @@
 """Thin boxes and one line of legend: a label on each box would bury objects this small."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 import cv2
 import numpy as np
-import supervision as sv
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from uavdemo.comparison.agreement import Agreement, Finding
-from uavdemo.render.style import model_colours
+from uavdemo.comparison.colours import class_colour
+from uavdemo.comparison.comparison import Comparison
+from uavdemo.comparison.outlines import Entry, Panel
 
-# Bright enough to stand out from asphalt and grass; in the order of VisDrone's classes.
-CLASS_COLOURS = (
-    *("#FF4D4D", "#FF9F1C", "#B8F34A", "#22D3EE", "#FFE14D"),
-    *("#A78BFA", "#FF7AC6", "#2EE6A6", "#5B8CFF", "#F5F5F5"),
-)
-AGREED_COLOUR, DISPUTED_COLOUR = "#F5F5F5", "#FF3DCB"
 _BAR_COLOUR = (24, 24, 27)
 
-Entry = tuple[str, str | None]  # a legend's text, and the colour of its swatch
 
-
-def class_colour(index: int) -> str:
-    return CLASS_COLOURS[index % len(CLASS_COLOURS)]
-
-
-def agreement_colours(names: Sequence[str]) -> dict[Agreement, str]:
-    """What only one model found has that model's colour, brightened to show on asphalt."""
-    colours = {name: _brighter(colour) for name, colour in model_colours(names).items()}
-    return {
-        Agreement.BOTH: AGREED_COLOUR,
-        Agreement.LEFT: colours[names[0]],
-        Agreement.RIGHT: colours[names[1]],
-        Agreement.DISPUTED: DISPUTED_COLOUR,
-    }
-
-
-def agreement_labels(names: Sequence[str]) -> dict[Agreement, str]:
-    only = {Agreement.LEFT: f"only {names[0]}", Agreement.RIGHT: f"only {names[1]}"}
-    return {agreement: only.get(agreement, agreement.value) for agreement in Agreement}
-
-
-def draw_classes(image: np.ndarray, found: sv.Detections, classes: Sequence[str]) -> np.ndarray:
+def draw_classes(
+    image: np.ndarray, comparison: Comparison, model: str, classes: Sequence[str]
+) -> np.ndarray:
     """Draw on `image` itself, with the count of each class in its top left corner."""
+    found = comparison.found(model)
     ids = np.asarray(found.class_id).tolist() if len(found) else []
     for box, index in zip(found.xyxy, ids, strict=True):
         _draw_box(image, box, class_colour(index))
-    counts = sorted(Counter(ids).items())
-    _write_legend(image, [(f"{classes[i]} {count}", class_colour(i)) for i, count in counts])
+    counts = [(f"{classes[i]} {n}", class_colour(i)) for i, n in sorted(Counter(ids).items())]
+    _write_legend(image, [(_title(comparison, model), None), *counts])
     return image
 
 
 def side_by_side(
     image: np.ndarray,
-    found: Sequence[sv.Detections],
-    findings: Sequence[Finding],
-    names: Sequence[str],
+    comparison: Comparison,
+    view: Callable[[Comparison, str], Panel],
     max_side: int,
 ) -> np.ndarray:
-    """Two panels of at most `max_side`, coloured by who found what, each under its legend."""
+    """A panel of at most `max_side` for each model, under its legend."""
     scale = min(1, max_side / max(image.shape[:2]))
     image = shrunk(image, max_side)
     height, width = image.shape[:2]
     bar = _legend_height(width)
-    sheet = np.empty((bar + height, 2 * width, 3), np.uint8)
+    sheet = np.empty((bar + height, len(comparison.models) * width, 3), np.uint8)
     sheet[:bar] = _BAR_COLOUR
-    colours, labels = agreement_colours(names), agreement_labels(names)
-    tally = Counter(finding.agreement for finding in findings)
-    for side, own in enumerate((Agreement.LEFT, Agreement.RIGHT)):
-        panel = sheet[:, side * width : (side + 1) * width]
-        panel[bar:] = image
-        for finding in findings:
-            if (index := (finding.left, finding.right)[side]) is not None:
-                box, bold = found[side].xyxy[index] * scale, finding.agreement != Agreement.BOTH
-                _draw_box(panel[bar:], box, colours[finding.agreement], bold)
-        kinds = (own, Agreement.BOTH, Agreement.DISPUTED)
-        entries = [(f"{labels[kind]} {tally[kind]}", colours[kind]) for kind in kinds]
-        _write_legend(panel, [(f"{names[side]}: {len(found[side])} objects", None), *entries])
+    for side, model in enumerate(comparison.models):
+        canvas, panel = sheet[:, side * width : (side + 1) * width], view(comparison, model)
+        canvas[bar:] = image
+        for each in panel.outlines:
+            _draw_box(canvas[bar:], np.multiply(each.box, scale), each.colour, each.bold)
+        _write_legend(canvas, [(_title(comparison, model), None), *panel.legend])
     return sheet
 
 
@@ -92,10 +60,8 @@ def shrunk(image: np.ndarray, max_side: int) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
-def _brighter(colour: str) -> str:
-    levels = ImageColor.getrgb(colour)
-    gain = min(1.35, 255 / max(levels))
-    return "#" + bytes(round(level * gain) for level in levels).hex()
+def _title(comparison: Comparison, model: str) -> str:
+    return f"{model}, {comparison.size_of(model)}, confidence {comparison.thresholds[model]:g}"
 
 
 def _draw_box(image: np.ndarray, box: np.ndarray, colour: str, bold: bool = False) -> None:

@@ -14,7 +14,7 @@ OTHER_CLASS_IOU = 0.5
 OTHER_CLASS_WEIGHT = 0.5
 # One model's boxes on neighbours in a crowd overlap too, so within a model it takes more.
 SECOND_GUESS_IOU = 0.8
-LONE_GUESS_IOU = 0.7  # for a box that no other model has a partner for
+LONE_GUESS_IOU = 0.6  # for a box that no other model has a partner for
 
 Group = dict[int, list[int]]
 """For each side that has any, the indices of its boxes on one object, surest first."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from uavdemo.metrics.class_names import name_key
 
@@ -53,7 +54,7 @@ class Opinion:
         """The surest box, which may be under the threshold."""
         return self.detections[0] if self.detections else None
 
-    @property
+    @cached_property
     def shown(self) -> tuple[Detection, ...]:
         return tuple(each for each in self.detections if each.score >= self.threshold)
 
@@ -102,7 +103,7 @@ class Object:
     def score(self) -> float:
         return max((each.score for each in self.claims), default=0)
 
-    @property
+    @cached_property
     def agreement(self) -> Agreement:
         classes = [name_key(each.class_name) for each in self.claims]
         if len(set(classes)) != 1:

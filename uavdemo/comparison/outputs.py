@@ -1,28 +1,33 @@
-"""The folder that a job fills: result files for each model and, for two, their differences."""
+"""The folder that a job fills: result files for each model and, for two, their comparison."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-import supervision as sv
 
-from uavdemo.comparison.agreement import Agreement, Finding, compare
-from uavdemo.comparison.drawing import agreement_labels, draw_classes, side_by_side
-from uavdemo.comparison.writers import WRITERS, Shot, Write, planned_files, rows
+from uavdemo.comparison import tables
+from uavdemo.comparison.comparison import Comparison
+from uavdemo.comparison.drawing import draw_classes, side_by_side
+from uavdemo.comparison.outlines import difference_outlines, match_outlines
+from uavdemo.comparison.submission import (
+    SUBMISSION,
+    SUBMISSION_FILE,
+    check_submission,
+    submission_writer,
+)
+from uavdemo.comparison.writers import WRITERS, Shot, Write, planned_files
 from uavdemo.data.result_files import check_replaceable
 from uavdemo.data.sources import BOXES, COUNTS, SIDE_BY_SIDE, Source
-from uavdemo.data.spreadsheets import csv_table
+from uavdemo.metrics.class_names import ClassMap
 from uavdemo.models.names import file_name, unique_names
 
 FORMATS = ("image", *WRITERS)
 # The longest side of one panel. A video of two must stay within what browsers decode.
 PICTURE_PANEL, VIDEO_PANEL = 6000, 1920
-_COUNTS, _DIFFERENCES = "counts.csv", "differences.csv"
+_MATCHES = f".matches{SIDE_BY_SIDE}"
 
 
 class Model(Protocol):
@@ -35,15 +40,15 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class FrameDetections:
-    """What each model found in one picture or frame."""
+    """What the models found in one picture or frame."""
 
     shot: Shot
-    found: Sequence[sv.Detections]
+    comparison: Comparison
     seconds: float | None = None  # into the video
 
-    @cached_property
-    def findings(self) -> list[Finding]:
-        return compare(*self.found) if len(self.found) == 2 else []
+    @property
+    def counts(self) -> list[int]:
+        return [len(self.comparison.found(model)) for model in self.comparison.models]
 
 
 class Outputs(ExitStack):
@@ -51,23 +56,36 @@ class Outputs(ExitStack):
     and only if a picture was recorded, so a run that read nothing leaves an earlier one intact.
 
     Each model's files go to `folder/<model>/<format>`, less any level that has one choice.
+    With a `protocol`, pictures may have labels.
     """
 
-    def __init__(self, folder: Path, models: Sequence[Model], formats: Sequence[str]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        models: Sequence[Model],
+        formats: Sequence[str],
+        protocol: str | None = None,
+    ) -> None:
         super().__init__()
-        self.folder, self.names = folder, [*map(file_name, unique_names(models))]
+        self.folder, self.names = folder, unique_names(models)
         self._models, self._formats = models, list(dict.fromkeys(formats))
-        self._classes = list(dict.fromkeys(name for model in models for name in model.classes))
+        self._protocol, self._is_pair = protocol, len(models) == 2
+        self._recorders: list[Callable[[FrameDetections], None]] | None = None
 
-    def check(self, sources: Sequence[Source]) -> None:
+    def check(self, sources: Sequence[Source], class_map: ClassMap) -> None:
         """Refuse, before anything is written, if a file of the user's would be lost."""
-        files = [self.folder / _COUNTS, self.folder / _DIFFERENCES] if len(self.names) == 2 else []
+        files = [self.folder / name for name in tables.FILES if self._is_pair]
         for side, kind in self._text_formats():
-            classes = self._models[side].classes
-            files += planned_files(kind, self._place(side, kind), classes, sources)
+            classes, place = self._models[side].classes, self._place(side, kind)
+            if kind == SUBMISSION:
+                check_submission(sources, classes, class_map)
+                files.append(place / SUBMISSION_FILE)
+            else:
+                files += planned_files(kind, place, classes, sources)
         for source in sources:
             suffixes = (".mp4",) if source.is_video else (".jpg", ".png")
-            drawn = [Path(f"{stem}{end}") for stem in self._stems(source) for end in suffixes]
+            stems = self._stems(source, labelled=bool(self._protocol))
+            drawn = [Path(f"{stem}{end}") for stem in stems for end in suffixes]
             files += [*drawn, self.chart_path(source)] if drawn and source.is_video else drawn
         check_replaceable(files)
 
@@ -75,90 +93,70 @@ class Outputs(ExitStack):
         return self.folder / f"{video.name}{COUNTS}.png"
 
     def record(self, detections: FrameDetections) -> None:
-        for side, write in self._writers:
-            write(detections.shot, detections.found[side])
-        if len(self._models) == 2:
-            self._record_counts(detections)
-            self._record_differences(detections)
+        if self._recorders is None:
+            with ExitStack() as opened:
+                self._recorders = list(self._open(opened, detections.comparison))
+                self.enter_context(opened.pop_all())
+        for record in self._recorders:
+            record(detections)
 
     def draw(
         self, image: np.ndarray, detections: FrameDetections
     ) -> Iterator[tuple[Path, np.ndarray]]:
         """Each drawing with its path, less the suffix. The last may be `image` itself, drawn on."""
-        return zip(
-            self._stems(detections.shot.source), self._drawings(image, detections), strict=True
-        )
+        stems = self._stems(detections.shot.source, bool(detections.comparison.truth))
+        return zip(stems, self._drawings(image, detections), strict=True)
 
-    def _stems(self, source: Source) -> Iterator[Path]:
-        if len(self._models) == 2:
+    def _stems(self, source: Source, labelled: bool) -> Iterator[Path]:
+        if self._is_pair:
             yield self.folder / f"{source.name}{SIDE_BY_SIDE}"
+        if self._is_pair and labelled:
+            yield self.folder / f"{source.name}{_MATCHES}"
         if "image" in self._formats:
             for side in range(len(self._models)):
                 yield self._place(side, "image") / f"{source.name}{BOXES}"
 
     def _drawings(self, image: np.ndarray, detections: FrameDetections) -> Iterator[np.ndarray]:
-        if len(self._models) == 2:
-            panel = PICTURE_PANEL if detections.shot.frame is None else VIDEO_PANEL
-            yield side_by_side(image, detections.found, detections.findings, self.names, panel)
+        comparison = detections.comparison
+        panel = PICTURE_PANEL if detections.shot.frame is None else VIDEO_PANEL
+        if self._is_pair:
+            yield side_by_side(image, comparison, difference_outlines, panel)
+        if self._is_pair and comparison.truth:
+            yield side_by_side(image, comparison, match_outlines, panel)
         if "image" in self._formats:
-            for side, model in enumerate(self._models):
-                canvas = image if side == len(self._models) - 1 else image.copy()
-                yield draw_classes(canvas, detections.found[side], model.classes)
+            for name, model in zip(self.names, self._models, strict=True):
+                canvas = image if name == self.names[-1] else image.copy()
+                yield draw_classes(canvas, comparison, name, model.classes)
 
     def _text_formats(self) -> list[tuple[int, str]]:
-        sides = range(len(self._models))
-        return [(side, kind) for kind in WRITERS if kind in self._formats for side in sides]
+        kinds = [kind for kind in (*WRITERS, SUBMISSION) if kind in self._formats]
+        return [(side, kind) for kind in kinds for side in range(len(self._models))]
 
-    @cached_property
-    def _writers(self) -> list[tuple[int, Write]]:
-        writers = []
-        with ExitStack() as opened:
-            for side, kind in self._text_formats():
-                writer = WRITERS[kind](self._place(side, kind), self._models[side].classes)
-                writers.append((side, opened.enter_context(writer)))
-            if len(self._models) == 2:
-                self._open_tables(opened)
-            self.enter_context(opened.pop_all())
-        return writers
+    def _open(
+        self, opened: ExitStack, first: Comparison
+    ) -> Iterator[Callable[[FrameDetections], None]]:
+        def shown(write: Write, model: str) -> Callable[[FrameDetections], None]:
+            return lambda frame: write(frame.shot, frame.comparison.found(model))
+
+        def everything(write: Write, model: str) -> Callable[[FrameDetections], None]:
+            return lambda frame: write(frame.shot, frame.comparison.detections[model])
+
+        for side, kind in self._text_formats():
+            place, name = self._place(side, kind), self.names[side]
+            if kind == SUBMISSION:
+                archive = submission_writer(place, first.class_map)
+                yield everything(opened.enter_context(archive), name)
+            else:
+                writer = WRITERS[kind](place, self._models[side].classes)
+                yield shown(opened.enter_context(writer), name)
+        if self._is_pair:
+            classes = [name for model in self._models for name in model.classes]
+            both = opened.enter_context(tables.Tables(self.folder, first, classes, self._protocol))
+            yield lambda frame: both.record(_where(frame), frame.comparison)
 
     def _place(self, side: int, kind: str) -> Path:
-        folder = self.folder / self.names[side] if len(self.names) > 1 else self.folder
+        folder = self.folder / file_name(self.names[side]) if len(self.names) > 1 else self.folder
         return folder / kind if len(self._formats) > 1 else folder
-
-    def _open_tables(self, opened: ExitStack) -> None:
-        where = ["file", "frame", "seconds"]
-        counts = [*where, "model", "objects", "only this model", "class disputed", *self._classes]
-        opinions = [f"{name} {part}" for name in self.names for part in ("class", "score")]
-        differences = [*where, "difference", "x1", "y1", "x2", "y2", *opinions]
-        self._add_count = opened.enter_context(csv_table(self.folder / _COUNTS, counts))
-        self._add_difference = opened.enter_context(
-            csv_table(self.folder / _DIFFERENCES, differences)
-        )
-
-    def _record_counts(self, detections: FrameDetections) -> None:
-        tally = Counter(finding.agreement for finding in detections.findings)
-        for name, found, own in zip(
-            self.names, detections.found, (Agreement.LEFT, Agreement.RIGHT), strict=True
-        ):
-            classes = Counter(np.asarray(found.data.get("class_name", [])).tolist())
-            totals = [len(found), tally[own], tally[Agreement.DISPUTED]]
-            per_class = [classes[each] for each in self._classes]
-            self._add_count([*_where(detections), name, *totals, *per_class])
-
-    def _record_differences(self, detections: FrameDetections) -> None:
-        labels, (left, right) = agreement_labels(self.names), map(rows, detections.found)
-        for finding in detections.findings:
-            if finding.agreement == Agreement.BOTH:
-                continue
-            boxes = [
-                None if index is None else side[index]
-                for side, index in ((left, finding.left), (right, finding.right))
-            ]
-            opinions = [
-                cell for row in boxes for cell in ((row.name, row.score) if row else ("", ""))
-            ]
-            box = next(row.box for row in boxes if row)
-            self._add_difference([*_where(detections), labels[finding.agreement], *box, *opinions])
 
 
 def _where(detections: FrameDetections) -> list[object]:

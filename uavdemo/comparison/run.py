@@ -2,28 +2,27 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from uavdemo.comparison import LOWEST_SCORE
-from uavdemo.comparison.comparison import Comparison
+from uavdemo.comparison.comparison import Comparison, InputSize
+from uavdemo.comparison.prediction_files import Replay
+from uavdemo.comparison.rules import parse_rules
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.pictures import read_image
 from uavdemo.data.reader import read_labels
 from uavdemo.errors import InputError
+from uavdemo.inference.base import Detector
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.metrics.ground_truth import GroundTruth
 from uavdemo.metrics.protocols import COCO, protocol_named
 from uavdemo.models.names import unique_names
 
-if TYPE_CHECKING:
-    from uavdemo.inference.base import Detector
-
 
 def compare(
     image: np.ndarray | str | Path,
-    models: Sequence["Detector | str | Path"],
+    models: Sequence[Detector | str | Path],
     conf: float | Sequence[float] | None = None,
     size: int | None = None,
     *,
@@ -49,32 +48,35 @@ def compare(
     if picture and isinstance(labels, str | Path):
         labels = read_labels(labels, picture, detectors[0].classes)
     dataset = labels if isinstance(labels, Dataset) else None
-    known = [name for each in [*detectors, dataset] if each for name in each.classes]
-    class_map = ClassMap.parse(rules.splitlines() if isinstance(rules, str) else rules, known)
+    class_map = parse_rules(rules, [each.classes for each in [*detectors, dataset] if each])
     truth = None
     if dataset and picture:
-        truth = GroundTruth.of(
-            dataset, _place_in(dataset, picture), class_map, protocol_named(protocol)
-        )
+        [picture] = as_listed([picture], dataset)
+        truth = GroundTruth.of(dataset, picture, class_map, protocol_named(protocol))
     return run_models(pixels, detectors, conf, size, truth, class_map)
 
 
 def run_models(
     image: np.ndarray,
-    detectors: Sequence["Detector"],
+    detectors: Sequence[Detector],
     conf: float | Sequence[float] | None = None,
     size: int | None = None,
     truth: GroundTruth | None = None,
     class_map: ClassMap | None = None,
+    down_to: float = LOWEST_SCORE,
 ) -> Comparison:
-    """`compare`, for models that are loaded, and labels and rules that are read."""
+    """`compare`, for models that are loaded, and labels and rules that are read.
+
+    A lower `down_to` adds boxes to the comparison's `detections`, and changes no object.
+    """
     confs = list(conf) if isinstance(conf, Sequence) else [conf] * len(detectors)
     if len(confs) != len(detectors):
         raise InputError(f"{len(confs)} thresholds for {len(detectors)} models")
     names = unique_names(detectors)
     thresholds = [detector.threshold(each) for detector, each in zip(detectors, confs, strict=True)]
     lowest = min(LOWEST_SCORE, *thresholds)
-    found = [detector(image, conf=lowest, size=size) for detector in detectors]
+    found = [detector(image, conf=min(lowest, down_to), size=size) for detector in detectors]
+    sizes = [input_size(detector, image, size) for detector in detectors]
     return Comparison(
         dict(zip(names, found, strict=True)),
         dict(zip(names, thresholds, strict=True)),
@@ -82,12 +84,22 @@ def run_models(
         class_map or (truth.class_map if truth else ClassMap()),
         size,
         lowest,
+        input_sizes=dict(zip(names, sizes, strict=True)),
     )
 
 
-def _place_in(dataset: Dataset, picture: Path) -> Path:
-    """The dataset's own spelling of the picture's path."""
-    for each in dataset.annotations:
-        if each.name == picture.name and each.resolve() == picture.resolve():
-            return each
-    raise InputError(f"{picture}: not among the pictures of {dataset.name}")
+def input_size(detector: Detector, image: np.ndarray, size: int | None) -> InputSize | None:
+    if isinstance(detector, Replay) or not (size or detector.input_size):
+        return None
+    passes = detector.passes(image.shape[1], image.shape[0], size)
+    return InputSize(passes[-1].long_side, tiled=len(passes) > 1)
+
+
+def as_listed(pictures: Sequence[Path], dataset: Dataset) -> list[Path]:
+    """The dataset's own spelling of these paths."""
+    names = {picture.name for picture in pictures}
+    listed = {each.resolve(): each for each in dataset.annotations if each.name in names}
+    for picture in pictures:
+        if picture.resolve() not in listed:
+            raise InputError(f"{picture}: not among the labelled pictures of {dataset.name}")
+    return [listed[picture.resolve()] for picture in pictures]

@@ -11,7 +11,10 @@ from uavdemo.render.style import model_colours
 
 
 def save_timeline(
-    path: Path, seconds: Sequence[float], counts: Mapping[str, Sequence[int]]
+    path: Path,
+    seconds: Sequence[float],
+    counts: Mapping[str, Sequence[int]],
+    input_sizes: Mapping[str, str],
 ) -> None:
     """A chart with one line for each model's name in `counts`."""
     figure = Figure(figsize=(12, 2.6), dpi=120)
@@ -26,7 +29,8 @@ def save_timeline(
     )
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.spines[["top", "right"]].set_visible(False)
-    legend = axes.legend(lines, list(counts), loc=(0, 1), ncols=len(lines), frameon=False)
+    titles = [f"{name}, {input_sizes[name]}" for name in counts]
+    legend = axes.legend(lines, titles, loc=(0, 1), ncols=len(lines), frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
     with result_file(path) as draft:

@@ -109,14 +109,15 @@ def _yolo(folder: Path, classes: Sequence[str]) -> Iterator[Write]:
 
 @contextmanager
 def _visdrone(folder: Path, classes: Sequence[str]) -> Iterator[Write]:
-    def line(shot: Shot, row: Row) -> str:
-        (x1, y1, x2, y2), score, index, _ = row
-        return f"{x1:.5f},{y1:.5f},{x2 - x1:.5f},{y2 - y1:.5f},{score:.7f},{index + 1},-1,-1\n"
-
     # The official toolkit takes every text file in the folder for a picture's results.
     if tuple(classes) != VISDRONE_CLASSES:
         _write_classes(folder, classes)
-    yield _file_per_shot(folder, line)
+    yield _file_per_shot(folder, lambda _, row: visdrone_line(row))
+
+
+def visdrone_line(row: Row) -> str:
+    (x1, y1, x2, y2), score, index, _ = row
+    return f"{x1:.5f},{y1:.5f},{x2 - x1:.5f},{y2 - y1:.5f},{score:.7f},{index + 1},-1,-1\n"
 
 
 def _file_per_shot(folder: Path, line: Callable[[Shot, Row], str]) -> Write:
@@ -147,12 +148,12 @@ def planned_files(
         else:
             files.append(folder / f"{source.name}.txt")
     neighbours = (path for each in {file.parent for file in files} for path in each.glob("*.txt"))
-    for path in filter(_holds_labels, foreign_files(neighbours)):
+    for path in filter(holds_labels, foreign_files(neighbours)):
         raise InputError(f"{path}: holds labels or other boxes; choose another output folder")
     return files
 
 
-def _holds_labels(path: Path) -> bool:
+def holds_labels(path: Path) -> bool:
     with path.open("rb") as file:
         return bool(_LABEL_ROW.search(file.read(200)))
 

@@ -4,7 +4,6 @@ import html
 import os
 import signal
 import sys
-import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -12,10 +11,11 @@ import gradio as gr
 
 from uavdemo.ui.assets import WEB
 from uavdemo.ui.benchmark import tab as benchmark_tab
+from uavdemo.ui.compare import opening
 from uavdemo.ui.compare import tab as compare_tab
 from uavdemo.ui.explain import tab as explain_tab
 from uavdemo.ui.handlers import ZERO_GPU
-from uavdemo.ui.models import load_all, warm_up
+from uavdemo.ui.models import load_all
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.shell import VISITORS_KEPT, Shell
 from uavdemo.ui.storage import expire_in_background, private_storage
@@ -73,8 +73,7 @@ def serve(settings: Settings) -> None:
             state_session_capacity=VISITORS_KEPT,
             prevent_thread_lock=True,
         )
-        if not ZERO_GPU:
-            threading.Thread(target=warm_up, args=[settings], name="warm-up", daemon=True).start()
+        opening.prepare(settings)
         page.block_thread()
 
 

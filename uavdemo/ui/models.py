@@ -10,8 +10,8 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import gradio as gr
-import numpy as np
 
+from uavdemo.comparison import LOWEST_SCORE  # noqa: F401
 from uavdemo.errors import InputError
 from uavdemo.models.card import Card, read_card, shipped_models
 from uavdemo.ui.settings import Settings
@@ -24,8 +24,6 @@ DEFAULT_MODELS = ("yolov8n", "spdc-yolo-n")
 # One threshold for both default models: the mean of those at which each does best.
 _BEST = [read_card(name).confidence for name in DEFAULT_MODELS if name in shipped_models()]
 DEFAULT_CONFIDENCE = round(fmean(_BEST or [Card.confidence]), 2)
-# The models answer down to this score, so that the slider never has to ask them again.
-LOWEST_SCORE = 0.05
 _UPLOADED = re.compile(r"upload:([0-9a-f]{32}/[^/\\]+\.safetensors)")
 _loading = threading.Lock()
 
@@ -43,13 +41,6 @@ def load_all(settings: Settings) -> None:
     """ZeroGPU takes only the models that are on its device before the server starts."""
     for name in shipped_models():
         get_detector(name, settings)
-
-
-def warm_up(settings: Settings) -> None:
-    """Ready the default models, so that the first visitor's picture waits for nothing."""
-    for name in DEFAULT_MODELS:
-        if name in shipped_models():
-            get_detector(name, settings)(np.zeros((1080, 1920, 3), np.uint8))
 
 
 def model_source(key: str, settings: Settings) -> str:

@@ -86,10 +86,15 @@ class Job(Generic[T]):
         return self._ended.is_set()
 
     @property
-    def progress(self) -> Progress:
+    def waiting(self) -> int:
+        """Its place in the queue; 0 once it has begun."""
         line = list(self._line)
-        ahead = line.index(self) if self in line else 0
-        return Progress(f"Waiting: place {ahead} in the queue") if ahead else self._progress
+        return line.index(self) if self in line else 0
+
+    @property
+    def progress(self) -> Progress:
+        place = self.waiting
+        return Progress(f"Waiting: place {place} in the queue") if place else self._progress
 
     def follow(self) -> Iterator[Progress]:
         """The progress, now and then, until the job has ended or its request is stale."""

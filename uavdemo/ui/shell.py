@@ -46,7 +46,8 @@ class Shell:
         self._parcels = {name: gr.State() for name in names}
         self._arrivals = {name: gr.State("") for name in names}  # changes with each parcel
         self._states: list[gr.State] = []
-        self._returned = gr.State(False)
+        self._arrived, self._returned = gr.State(False), gr.State(False)
+        self.on_first_visit = self._arrived.change
         self.on_return = self._returned.change
         """An event listener like `button.click`: the page was reloaded, and has its states back."""
 
@@ -65,13 +66,15 @@ class Shell:
         def arrive(visitor: str, tab: str, restarted: bool, *fresh: object) -> Any:
             if restarted:
                 gr.Warning("The server has restarted, so your earlier results are gone.", None)
-            if kept := kept_for(visitor[:64]):
-                return True, gr.Tabs(selected=tab) if tab in self.tabs else gr.skip(), *kept
-            kept += fresh
-            return gr.skip()
+            kept = kept_for(visitor[:64])
+            if not kept:
+                kept += fresh
+                return {self._arrived: True}
+            opened = {self._tab_bar: gr.Tabs(selected=tab)} if tab in self.tabs else {}
+            return {self._returned: True, **opened, **dict(zip(self._states, kept, strict=True))}
 
         asked = [control(visible=False) for control in (gr.Textbox, gr.Textbox, gr.Checkbox)]
-        restored = [self._returned, self._tab_bar, *self._states]
+        restored = [self._arrived, self._returned, self._tab_bar, *self._states]
         self.page.load(arrive, [*asked, *self._states], restored, js=script("visitor.js"), **SIGNAL)
 
     def send(
@@ -98,7 +101,7 @@ class Shell:
     def receive(self, name: str, attach: Callable[[Callable[..., Any], gr.State], Any]) -> None:
         """Call `attach(on, parcel)`, so that the tab `name` can listen for pictures.
 
-        `on` is an event listener like `button.click`, and `parcel` a State holding the Handoff.
+        `on` is an event listener like `button.click`, and `parcel` a State holding the handoff.
         """
         attach(
             functools.partial(self._arrivals[name].change, trigger_mode="always_last"),

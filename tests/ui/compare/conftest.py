@@ -27,8 +27,18 @@ def detectors(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def serve_compare(detectors, serve_blocks):
-    """Explain only prints what it is handed; Benchmark has one button that sends `handoff`."""
+def handed():
+    """What Compare has handed to Explain."""
+    return []
+
+
+@pytest.fixture
+def serve_compare(detectors, serve_blocks, handed):
+    """Explain only counts what it is handed; Benchmark has one button that sends `handoff`."""
+
+    def take(handoff):
+        handed.append(handoff)
+        return len(handed)
 
     def serve(settings=None, handoff=None):
         with gr.Blocks(analytics_enabled=False, fill_width=True) as page:
@@ -37,9 +47,10 @@ def serve_compare(detectors, serve_blocks):
                 tab.build(shell)
             with shell.tabs["Explain"]:
                 note = gr.Textbox(label="Handed over")
-                shell.receive("Explain", lambda on, parcel: on(repr, parcel, note))
+                shell.receive("Explain", lambda on, parcel: on(take, parcel, note))
             with shell.tabs["Benchmark"]:
                 shell.send("Compare", gr.Button("Send").click, lambda: handoff)
+            shell.remember_visitors()
         return serve_blocks(page)
 
     return serve

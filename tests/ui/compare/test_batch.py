@@ -45,7 +45,7 @@ def test_a_folder_gives_a_gallery_counts_a_video_and_one_download(
         drawn = {"a.compare.jpg", "day2/a.compare.jpg", "clip.compare.mp4", "clip.counts.png"}
         assert drawn < set(results.namelist())
     page.get_by_role("button", name="day2/a.png").click()
-    expect(page.locator(".viewer")).to_have_attribute("data-painted", "a.png")
+    expect(page.locator(".viewer")).to_have_attribute("data-painted", "day2/a.png")
 
 
 def test_a_dropped_folder_is_a_batch(visit, serve_compare, save, tmp_path):
@@ -61,16 +61,19 @@ def test_a_dropped_folder_is_a_batch(visit, serve_compare, save, tmp_path):
     expect(page.locator(".batch tbody td:first-child")).to_have_text(["a.png", "day2/b.png"])
 
 
-def test_a_batch_shows_progress_and_stops_with_what_is_done(
+def test_a_batch_shows_progress_outlives_a_reload_and_stops_with_what_is_done(
     visit, serve_compare, upload, tmp_path, detectors, monkeypatch
 ):
     left, detect_pass = detectors["yolov8n"], detectors["yolov8n"].detect
     monkeypatch.setattr(left, "detect", lambda *args: time.sleep(0.3) or detect_pass(*args))
     page = visit(serve_compare())
     upload(page, save_video(tmp_path / "long.mp4", 600))
-    expect(page.locator(".batch h2")).to_contain_text("of 600")
+    expect(page.locator(".progress-report")).to_contain_text("of 600")
+    page.reload()
+    expect(page.locator(".progress-report")).to_contain_text("of 600")
     page.get_by_role("button", name="Stop").click()
     expect(page.get_by_text("Stopped after")).to_be_visible()
+    page.reload()
     expect(page.locator("video")).to_be_visible()
     expect(page.get_by_role("button", name="Run again")).to_be_visible()
     assert left.calls < 600

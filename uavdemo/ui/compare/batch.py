@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
@@ -12,17 +12,18 @@ import gradio as gr
 
 from uavdemo.errors import InputError
 from uavdemo.ui.assets import render
-from uavdemo.ui.compare.visit import Visit
-from uavdemo.ui.handlers import MAX_GPU_SECONDS, ZERO_GPU, on_gpu
+from uavdemo.ui.compare.state import Batch, CompareState, Setup
+from uavdemo.ui.handlers import MAX_GPU_SECONDS, ZERO_GPU, on_gpu, plain_errors
 from uavdemo.ui.models import get_detector
+from uavdemo.ui.requests import REFRESH_SECONDS, Job, Progress, Steps
 from uavdemo.ui.settings import ELSEWHERE, Limits, Settings
 from uavdemo.ui.storage import scratch_folder, without_storage_folders, zipped
 
 if TYPE_CHECKING:
     from uavdemo.comparison.batch import Options, Outcome, Workload
+    from uavdemo.comparison.prediction_files import PredictionFile
     from uavdemo.data.sources import Source
 
-REFRESH_SECONDS = 0.5
 _PLACES = "uavdemo-places.json"
 _STOP = "stop"  # a file, because on ZeroGPU the job runs in another process
 
@@ -32,7 +33,8 @@ class Order:
     """A batch, in a form that can be sent to another process."""
 
     sources: Sequence["Source"]
-    keys: tuple[str, str]
+    setup: Setup
+    files: dict[str, "PredictionFile"]
     options: "Options"
     workload: "Workload"
     folder: Path
@@ -42,12 +44,14 @@ class Order:
 @dataclass(frozen=True)
 class BatchResult:
     names: list[str]
+    differences: list[str]
+    rules: Sequence[str]
     outcomes: list["Outcome"]
     notes: list[str]
     stopped: bool
 
 
-def begin_folder(visit: Visit, uploads: Sequence[Path]) -> str:
+def begin_folder(batch: Batch, uploads: Sequence[Path]) -> str:
     """As `begin`. A memory card also holds logs, which are listed, and hidden files."""
     from uavdemo.data.pictures import is_hidden
     from uavdemo.data.sources import is_source
@@ -59,7 +63,7 @@ def begin_folder(visit: Visit, uploads: Sequence[Path]) -> str:
     if not (media := [(str(place), file) for place, file in visible if is_source(place)]):
         raise InputError("the folder holds no pictures or videos")
     skipped = sorted(str(place) for place, _ in visible if not is_source(place))
-    return begin(visit, [file for _, file in media], [place for place, _ in media], skipped)
+    return begin(batch, [file for _, file in media], [place for place, _ in media], skipped)
 
 
 def _places(uploads: Sequence[Path]) -> list[str] | None:
@@ -72,7 +76,7 @@ def _places(uploads: Sequence[Path]) -> list[str] | None:
 
 
 def begin(
-    visit: Visit,
+    batch: Batch,
     files: Sequence[Path] | None = None,
     places: Sequence[str] = (),
     skipped: Sequence[str] = (),
@@ -80,51 +84,72 @@ def begin(
     """Make room for a run on these files, or the last ones, and return its folder's name."""
     from uavdemo.data.sources import uploaded_sources
 
-    stop(visit)
+    stop(batch)
+    batch.requests.cancel()
     if files is not None:
-        visit.batch, visit.skipped = uploaded_sources(files, places), list(skipped)
-    visit.batch_folder = scratch_folder()
-    return visit.batch_folder.name
+        batch.sources, batch.skipped = uploaded_sources(files, places), list(skipped)
+    batch.folder = scratch_folder()
+    return batch.folder.name
 
 
-def stop(visit: Visit) -> None:
-    if visit.batch_folder and visit.batch_folder.exists():
-        (visit.batch_folder / _STOP).touch()
+def stop(batch: Batch) -> None:
+    if batch.job and batch.job.waiting:
+        batch.requests.cancel()
+    if batch.folder and batch.folder.exists():
+        (batch.folder / _STOP).touch()
 
 
 def run(
     settings: Settings,
-    visit: Visit,
-    left: str,
-    right: str,
-    confidence: float,
+    state: CompareState,
+    setup: Setup,
     formats: list[str],
     max_rate: float | None,
-) -> Iterator[tuple[str, Any, Any]]:
-    """Yields the report, and updates for the Stop and Run again buttons."""
-    from uavdemo.comparison.batch import Options, Workload, describe
+    confidence: float,
+) -> Iterator[tuple[Any, Any, Any]]:
+    """Start the batch, and follow it."""
+    batch = replace(state.batch)  # as it is now, whatever the visitor begins later
 
+    def work() -> Steps[str]:
+        from uavdemo.comparison.batch import Options, Workload
+        from uavdemo.comparison.prediction_files import unlabelled
+        from uavdemo.ui.compare.scene import prediction_files
+
+        assert batch.folder
+        sources, rate, limits = batch.sources, max_rate or None, settings.limits
+        workload = _within_limits(sources, Workload.of(sources, rate), limits)
+        pictures = unlabelled([source.path for source in sources])
+        files = prediction_files(state, setup.keys, pictures, settings)
+        small = batch.folder / "small"
+        options = Options(formats, confidence, setup.size, rate, limits.pixels, small)
+        result = yield from _run(
+            Order(sources, setup, files, options, workload, batch.folder, settings)
+        )
+        return _report(result, batch, confidence, batch.folder)
+
+    with plain_errors():
+        state.batch.job = Job(state.batch.requests.begin(), work)
+    yield from follow(state)
+
+
+def follow(state: CompareState) -> Iterator[tuple[Any, Any, Any]]:
+    """Yields the report, and updates for the Stop and Run again buttons."""
     running = gr.update(visible=True), gr.update(visible=False)
-    ended = running[::-1]
-    folder, sources, max_rate = visit.batch_folder, visit.batch, max_rate or None
-    skipped = visit.skipped
-    assert folder
-    yield render("batch.html", title="Starting…", progress=(0, 1)), *running
-    options = Options(formats, confidence, None, max_rate, settings.limits.pixels, folder / "small")
-    try:
-        workload = _within_limits(sources, Workload.of(sources, max_rate), settings.limits)
-        for step in _run(Order(sources, (left, right), options, workload, folder, settings)):
-            if isinstance(step, BatchResult):
-                visit.gallery = [outcome.source.path for outcome in step.outcomes]
-                yield _report(step, len(sources), skipped, confidence, folder), *ended
-            else:
-                yield step, gr.skip(), gr.skip()
-    except InputError as error:
-        yield render("batch.html", title="This batch cannot run", notes=[error]), *ended
-    except Exception as error:
-        cause = without_storage_folders(describe(error))
-        yield render("batch.html", title="The batch failed", notes=[cause]), *ended
-        raise
+    if not (job := state.batch.job):
+        yield gr.skip(), gr.skip(), gr.skip()
+        return
+    folder = state.batch.folder
+    for progress in job.follow():
+        yield render("batch.html", progress=progress), *running
+    if state.batch.folder != folder:  # a later batch has the page now
+        yield gr.skip(), gr.skip(), gr.skip()
+    elif job.error:
+        yield render("batch.html", title="This batch cannot run", notes=[job.error]), *running[::-1]
+    elif job.result and folder and folder.exists():
+        yield job.result, *running[::-1]
+    else:
+        title = "The batch's results have expired" if job.result else "Stopped before it began"
+        yield render("batch.html", title=title), *running[::-1]
 
 
 def _within_limits(sources: Sequence["Source"], work: "Workload", limits: Limits) -> "Workload":
@@ -150,15 +175,16 @@ def _gpu_seconds(order: Order) -> int:
 
 
 @on_gpu(_gpu_seconds)
-def _run(order: Order) -> Iterator[str | BatchResult]:
-    """Yields progress as HTML, then the BatchResult."""
+def _run(order: Order) -> Steps[BatchResult]:
     from uavdemo.comparison.batch import BatchRun
+    from uavdemo.comparison.rules import parse_rules
     from uavdemo.models.card import budget_warning
 
     started = shown_at = time.monotonic()
-    detectors = [get_detector(key, order.settings) for key in order.keys]
-    batch = BatchRun(detectors, order.folder / "results", order.options)
-    notes = list(filter(None, [budget_warning(detectors)]))
+    models = [order.files.get(key) or get_detector(key, order.settings) for key in order.setup.keys]
+    class_map = parse_rules(order.setup.rules, [model.classes for model in models])
+    batch = BatchRun(models, order.folder / "results", replace(order.options, class_map=class_map))
+    notes = [budget_warning(models), *(f"{m.name}: {note}" for m in models for note in m.notes)]
     total, most_pixels = order.workload.shots, order.settings.limits.batch_pixels
     for done, outcome in enumerate(batch.run(order.sources), 1):
         now = time.monotonic()
@@ -172,36 +198,40 @@ def _run(order: Order) -> Iterator[str | BatchResult]:
         if now - shown_at >= REFRESH_SECONDS:
             shown_at, left = now, max(0, total - done) * (now - started) / done
             title = f"{outcome.source.file_name}: {done} of {total}, about {left:.0f} s to go"
-            yield render("batch.html", title=title, progress=(done, total))
-    yield BatchResult(batch.outputs.names, batch.outcomes, notes, batch.stopped)
+            yield Progress(title, done, total)
+    said = list(filter(None, [*notes, batch.size_warning]))
+    return BatchResult(
+        batch.outputs.names, batch.differences, class_map.rules, batch.outcomes, said, batch.stopped
+    )
 
 
-def _report(
-    result: BatchResult, files: int, skipped: list[str], confidence: float, folder: Path
-) -> str:
-    from uavdemo.comparison.drawing import agreement_labels
-
-    labels = agreement_labels(result.names)
+def _report(result: BatchResult, batch: Batch, confidence: float, folder: Path) -> str:
     rows = [
         (
             outcome.source.file_name,
             [
                 *map(outcome.detections.__getitem__, result.names),
-                *map(outcome.agreement.__getitem__, labels),
+                *map(outcome.differences.__getitem__, result.differences),
             ],
         )
         for outcome in result.outcomes
         if outcome.shots
     ]
     faults = filter(None, (text for each in result.outcomes for text in (each.error, each.note)))
+    sizes = {
+        name: sorted({each.input_sizes[name] for each in result.outcomes if each.shots})
+        for name in result.names
+    }
     ending = "Stopped after" if result.stopped else "Compared"
     return render(
         "batch.html",
-        title=f"{ending} {len(rows)} of {files} files, at confidence {confidence:g}",
+        title=f"{ending} {len(rows)} of {len(batch.sources)} files, at confidence {confidence:g}",
         notes=[*result.notes, *map(without_storage_folders, faults)],
-        skipped=skipped,
+        skipped=batch.skipped,
+        sizes=sizes,
+        rules=result.rules,
         outcomes=result.outcomes if rows else [],
-        columns=[*result.names, *labels.values()],
+        columns=[*result.names, *result.differences],
         rows=rows,
         totals=[sum(column) for column in zip(*(counts for _, counts in rows), strict=True)],
         download=zipped(folder / "results") if rows else None,

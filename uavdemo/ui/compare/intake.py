@@ -1,86 +1,152 @@
 """Deciding what a visitor meant by the files and models that they gave."""
 
+import html
+import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from uavdemo.comparison import LOWEST_SCORE
+from uavdemo.data.examples import STREET, Example
 from uavdemo.errors import InputError
-from uavdemo.ui.compare import batch
+from uavdemo.ui.compare import batch, opening
+from uavdemo.ui.compare.labels import names_another_picture, sort_files
 from uavdemo.ui.compare.picture import show
-from uavdemo.ui.compare.visit import Subject, Visit
+from uavdemo.ui.compare.state import CompareState, Setup, Subject, View
 from uavdemo.ui.handlers import on_gpu, plain_errors
-from uavdemo.ui.models import get_detector, pick, store_checkpoint
+from uavdemo.ui.handoffs import CompareHandoff, StoredPredictions
+from uavdemo.ui.models import get_detector, store_checkpoint
 from uavdemo.ui.settings import Settings
-from uavdemo.ui.shell import Handoff
-
-LABEL_SUFFIXES = (".txt", ".xml", ".json")
 
 
 @plain_errors()
 def open_files(
-    settings: Settings, visit: Visit, left: str, right: str, uploads: Sequence[str]
+    settings: Settings, state: CompareState, setup: Setup, uploads: Sequence[str]
 ) -> tuple[Any, Any]:
     """The viewer's new value for one picture or its labels; for more, a new batch's name."""
-    from uavdemo.data.formats.yolo import is_class_list, listed_classes
     from uavdemo.data.video import VIDEO_SUFFIXES
 
-    files = [Path(upload) for upload in uploads]
-    labels = [file for file in files if file.suffix.lower() in LABEL_SUFFIXES]
-    media = [file for file in files if file not in labels]
+    media, labels, class_lists = sort_files([Path(upload) for upload in uploads])
     if len(media) > 1 or any(file.suffix.lower() in VIDEO_SUFFIXES for file in media):
         if labels:
             gr.Info("A batch leaves label files out. The Benchmark tab scores labelled pictures.")
-        return gr.skip(), batch.begin(visit, media, skipped=[file.name for file in labels])
-    classes = None
-    if len(labels) == 2:
-        classes = listed_classes(labels)
-        labels = [file for file in labels if not is_class_list(file)]
-    if len(labels) > 1:
-        raise InputError(f"{', '.join(file.name for file in labels[:5])}: give one label file")
+        skipped = [file.name for file in [*labels, *class_lists]]
+        return _without_example(state), batch.begin(state.batch, media, skipped=skipped)
+    for kind, files in ("label file", labels), ("list of classes", class_lists):
+        if len(files) > 1:
+            raise InputError(f"{', '.join(file.name for file in files[:5])}: give one {kind}")
+    if class_lists:
+        state.class_list = class_lists[0]
+        if not labels:
+            gr.Info(html.escape(f"{class_lists[0].name} now names the numbers in YOLO labels."))
+    return show(settings, state, setup, _subject(state.subject, media, labels)), gr.skip()
+
+
+def _subject(before: Subject | None, media: list[Path], labels: list[Path]) -> Subject | None:
     if media:
-        picture = media[0]
-    elif visit.wanted:
-        picture = visit.wanted.subject.picture
+        subject = _subject_of(media[0])
+        waiting = before.labels if before and before.doubted else None
+        if not labels and isinstance(waiting, Path) and waiting.stem == media[0].stem:
+            labels = [waiting]
+    elif before:
+        subject = before
+    elif labels:
+        raise InputError(f"{labels[0].name}: not a picture. For labels, open their picture first")
     else:
-        raise InputError(f"{files[0].name}: not a picture. For labels, open their picture first")
-    subject = Subject(picture, labels[0] if labels else None, classes)
-    return show(settings, visit, left, right, subject), gr.skip()
+        return None
+    if not labels:
+        return subject
+    return Subject(subject.source, labels[0], names_another_picture(labels[0], subject.picture))
+
+
+def _subject_of(picture: Path, labels: Path | None = None) -> Subject:
+    from uavdemo.data.sources import Source
+
+    return Subject(Source(picture, picture.stem), labels)
 
 
 @plain_errors()
-def open_folder(visit: Visit, uploads: Sequence[str]) -> str:
-    """A new batch's name."""
-    return batch.begin_folder(visit, [Path(upload) for upload in uploads])
+def open_folder(state: CompareState, uploads: Sequence[str]) -> tuple[Any, str]:
+    """The viewer's value, and a new batch's name."""
+    name = batch.begin_folder(state.batch, [Path(upload) for upload in uploads])
+    return _without_example(state), name
 
 
-def open_handoff(
-    settings: Settings, visit: Visit, left: str, right: str, handoff: Handoff
-) -> tuple[Any, ...]:
-    """New values for the viewer, both pickers and the slider."""
-    from uavdemo.comparison.verdicts import Truth
+def _without_example(state: CompareState) -> Any:
+    """Under a batch's report, the opening example would pass for one of its pictures."""
+    if not state.subject or state.subject.picture != STREET.picture:
+        return gr.skip()
+    state.requests.cancel()
+    state.subject = state.shown = None
+    return ""
 
-    left, right = handoff.models or (left, right)
-    visit.own_models += [left, right]
-    truth = Truth.of(handoff.labels, handoff.picture, handoff.class_map) if handoff.labels else None
-    viewer = show(settings, visit, left, right, Subject(handoff.picture, truth))
-    confidence = gr.skip() if handoff.confidence is None else handoff.confidence
-    return viewer, pick(left, visit.own_models), pick(right, visit.own_models), confidence
+
+def open_example(settings: Settings, state: CompareState, setup: Setup, example: Example) -> Any:
+    return show(settings, state, setup, _subject_of(example.picture, example.labels))
+
+
+def open_first_example(settings: Settings, state: CompareState) -> Any:
+    """Unless the visitor has begun something in the meantime."""
+    if not opening.wait() or state.subject or state.batch.sources or state.setup != Setup():
+        return gr.skip()
+    return open_example(settings, state, state.setup, STREET)
+
+
+def open_from_gallery(settings: Settings, state: CompareState, setup: Setup, index: str) -> Any:
+    if int(index) not in range(len(state.batch.sources)):
+        return gr.skip()
+    return show(settings, state, setup, Subject(state.batch.sources[int(index)]))
+
+
+def open_row(settings: Settings, state: CompareState, row: CompareHandoff) -> Any:
+    """Show a row of the Benchmark list under everything that its counts depend on."""
+    from uavdemo.metrics.class_names import name_key
+
+    keys = tuple(_key_for(state, model, row.picture) for model in row.models)
+    state.own_models += keys
+    state.protocol = row.protocol
+    slider = round(min(max(sum(row.thresholds) / 2, LOWEST_SCORE), 0.95), 2)
+    subject = replace(_subject_of(row.picture), labels=row.labels, listed=row)
+    view = View(slider, row.thresholds, only_class=row.class_name and name_key(row.class_name))
+    return show(settings, state, Setup(keys, row.size, "\n".join(row.rules)), subject, view)
+
+
+def _key_for(state: CompareState, model: str | StoredPredictions, picture: Path) -> str:
+    from uavdemo.comparison.prediction_files import PredictionFile
+
+    if isinstance(model, str):
+        return model
+    classes = model.classes or sorted(set(model.found.data.get("class_name", [])))
+    key = _file_key(model.name)
+    state.prediction_files[key] = PredictionFile(model.name, classes, {picture: model.found})
+    return key
 
 
 @plain_errors()
-def add_model(
-    settings: Settings, visit: Visit, left: str, model: str | list[str]
-) -> tuple[Any, Any]:
-    """Both pickers, with a path or uploaded files as the right-hand model."""
+def add_model(settings: Settings, state: CompareState, model: str | list[str]) -> str:
+    """The key of a path, or of uploaded files."""
     if isinstance(model, str):
         key = model.strip(" \"'")  # file managers copy a path with quotes around it
     else:
         key = store_checkpoint([Path(upload) for upload in model])
     _check_loads(key, settings)
-    visit.own_models.append(key)
-    return pick(left, visit.own_models), pick(key, visit.own_models)
+    state.own_models.append(key)
+    return key
+
+
+def add_predictions(settings: Settings, state: CompareState, upload: str) -> str:
+    """The key of a prediction file. It is read when there is a picture to read it for."""
+    key = _file_key(Path(upload).name)
+    state.prediction_files[key] = Path(upload)
+    state.own_models.append(key)
+    return key
+
+
+def _file_key(name: str) -> str:
+    return f"predictions:{secrets.token_hex(4)}/{name.replace('/', ' ')}"
 
 
 @on_gpu(15)

@@ -1,78 +1,116 @@
-"""A comparison as the JSON that the viewer in the browser draws and filters."""
+"""A comparison as the JSON that the viewer in the browser hides parts of, and draws."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import supervision as sv
-
-from uavdemo.comparison.agreement import Agreement, candidate_pairs, class_keys
-from uavdemo.comparison.drawing import agreement_colours, class_colour
+from uavdemo.comparison.colours import (
+    AGREED_COLOUR,
+    DISPUTED_COLOUR,
+    MATCH_COLOURS,
+    box_colours,
+    class_colour,
+)
+from uavdemo.comparison.comparison import Comparison
+from uavdemo.comparison.objects import XYXY
 from uavdemo.data.examples import STREET
 from uavdemo.metrics.class_names import name_key
-from uavdemo.models.card import budget_warning
-from uavdemo.models.names import unique_names
+from uavdemo.ui.about import about
 from uavdemo.ui.assets import as_value
-from uavdemo.ui.compare.visit import Comparison
+from uavdemo.ui.compare.state import Look, Shown, View
+from uavdemo.ui.handoffs import CompareHandoff
 
 
-def viewer_payload(shown: Comparison) -> str:
-    models, truth = shown.answers, shown.truth
-    names = unique_names(models)
-    colours = agreement_colours(names)
-    spelled = [*models[0].classes, *models[1].classes, *(truth.classes if truth else [])]
-    classes: dict[str, dict[str, str]] = {}
-    for name in spelled:
-        entry = {"key": name_key(name), "name": name, "colour": class_colour(len(classes))}
-        classes.setdefault(entry["key"], entry)
-    index_of = {key: index for index, key in enumerate(classes)}
-
-    def boxes(found: sv.Detections) -> dict[str, Any]:
-        return {
-            "boxes": found.xyxy.astype(float).round(2).tolist(),
-            "classes": [index_of[key] for key in class_keys(found)],
-        }
-
-    sides = [
-        boxes(answer.found)
-        | {
-            "scores": np.asarray(answer.found.confidence, float).round(7).tolist(),
-            "verdicts": truth.judge(answer.found).tolist() if truth else None,
+def viewer_payload(shown: Shown, look: Look, view: View | None = None) -> str:
+    """With a `view`, the browser takes its filters and choice from it."""
+    comparison, subject, truth = shown.comparison, shown.subject, shown.comparison.truth
+    colours = box_colours(comparison.models)
+    models = [
+        {
             "name": name,
-            "colour": colours[own],
-            "speed": f"{answer.milliseconds:,.0f} ms · {answer.runtime}",
+            "colour": colour,
+            "size": comparison.size_of(name),
+            "speed": answer.speed,
+            "about": about(answer.card) if answer.card else None,
         }
-        for answer, name, own in zip(
-            shown.answers, names, (Agreement.LEFT, Agreement.RIGHT), strict=True
-        )
+        for name, colour, answer in zip(comparison.models, colours, shown.answers, strict=True)
     ]
-    labels = truth and boxes(truth.objects) | {
-        "ignored": np.vstack([truth.ignored, truth.crowds.xyxy]).tolist()
-    }
-    payload = {
-        "name": shown.picture.name,
-        "size": shown.size,
-        "layers": shown.layers,
-        "classes": list(classes.values()),
-        "sides": sides,
-        "pairs": candidate_pairs(*(answer.found for answer in shown.answers)),
-        "labels": labels,
+    labels = truth and {
+        "name": shown.labels_name,
+        "protocol": truth.protocol.name,
+        "ignored": [*truth.ignored.tolist(), *truth.crowds.xyxy.tolist()],
         # Whoever brings labels wants them shown; a first visit is about the differences.
-        "showLabels": bool(labels) and shown.picture != STREET.picture,
-        "colours": {"both": colours[Agreement.BOTH], "disputed": colours[Agreement.DISPUTED]},
-        "notes": [
-            note for note in (budget_warning(models), *shown.notes, *_unjudged(shown)) if note
-        ],
+        "show": subject.picture != STREET.picture,
     }
-    return as_value(payload)
+    doubted = subject.labels if subject.doubted else None
+    payload = {
+        "name": subject.source.file_name,
+        "size": look.shape,
+        "layers": look.layers,
+        "models": models,
+        "lowest": comparison.lowest,
+        "labels": labels,
+        "doubtedLabels": doubted.name if isinstance(doubted, Path) else None,
+        "rules": comparison.class_map.rules,
+        "offeredRules": shown.offered_rules,
+        "listed": bool(subject.listed),
+        "colours": {"all": AGREED_COLOUR, "disputed": DISPUTED_COLOUR, **MATCH_COLOURS},
+        "notes": [*shown.notes, *_unlike_the_list(comparison, subject.listed)],
+        "view": view and vars(view),
+    }
+    return as_value(payload | objects_payload(comparison, class_names(shown)))
 
 
-def _unjudged(shown: Comparison) -> list[str]:
-    """A sentence for each model that names none of the labels' classes."""
-    if not shown.truth or not len(shown.truth.objects):
+def class_names(shown: Shown) -> list[str]:
+    """After the class rules. The left model's come first, and so keep their colours."""
+    comparison = shown.comparison
+    own = [comparison.class_map.rename(name) for each in shown.answers for name in each.classes]
+    return [*own, *(comparison.truth.classes if comparison.truth else ())]
+
+
+def objects_payload(comparison: Comparison, names: Sequence[str]) -> dict[str, Any]:
+    """Scores are not rounded, so that a threshold decides in the browser as it does here."""
+    classes: dict[str, dict[str, str]] = {}
+    indices: dict[str, int] = {}
+
+    def index_of(name: str) -> int:
+        if name not in indices:
+            entry = {"key": name_key(name), "name": name, "colour": class_colour(len(classes))}
+            classes.setdefault(entry["key"], entry)
+            indices[name] = list(classes).index(entry["key"])
+        return indices[name]
+
+    for name in names:
+        index_of(name)
+    objects = [
+        {
+            "label": each.label and [_rounded(each.label.box), index_of(each.label.class_name)],
+            "opinions": [
+                [
+                    [_rounded(box.box), index_of(box.class_name), box.score, box.match]
+                    for box in opinion.detections
+                ]
+                for opinion in each.opinions.values()
+            ],
+        }
+        for each in comparison.objects
+    ]
+    return {"classes": list(classes.values()), "objects": objects}
+
+
+def _rounded(box: XYXY) -> list[float]:
+    return [round(edge, 2) for edge in box]
+
+
+def _unlike_the_list(comparison: Comparison, row: CompareHandoff | None) -> list[str]:
+    if not row or not comparison.truth:
         return []
-    labelled = set(class_keys(shown.truth.objects))
+    others = [name for name in comparison.truth.classes if name != (row.class_name or name)]
+    counted = comparison.at(row.thresholds).without(others)
     return [
-        f"{answer.name} has no class named like those of the labels, so it misses them all."
-        for answer in shown.answers
-        if labelled.isdisjoint(map(shown.truth.key_of, answer.classes))
+        f"The Benchmark list has {listed[0]} hits and {listed[1]} false alarms for {name}. Its "
+        "stored scores were measured on another machine or runtime, and boxes near the threshold "
+        "fall either way."
+        for name, listed in zip(comparison.models, row.listed, strict=False)
+        if counted.tally(name)[:2] != tuple(listed)
     ]

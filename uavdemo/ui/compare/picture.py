@@ -1,136 +1,155 @@
 """The handlers for one picture. Heavy imports wait for the first request."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 
 from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
-from uavdemo.models.limits import check_confidence
-from uavdemo.ui.compare.visit import Comparison, Request, Subject, Visit
+from uavdemo.metrics.protocols import protocol_named
+from uavdemo.ui.compare import opening
+from uavdemo.ui.compare.state import Answer, CompareState, Look, Setup, Subject, View
 from uavdemo.ui.handlers import on_gpu, plain_errors, seconds_for_picture
-from uavdemo.ui.models import LOWEST_SCORE
+from uavdemo.ui.handoffs import ExplainHandoff
 from uavdemo.ui.settings import Settings
-from uavdemo.ui.shell import Handoff
 from uavdemo.ui.storage import file_url, scratch_folder, zipped
+
+if TYPE_CHECKING:
+    from uavdemo.comparison.prediction_files import PredictionFile
 
 
 @plain_errors()
 def show(
-    settings: Settings, visit: Visit, left: str, right: str, subject: Subject | None = None
+    settings: Settings,
+    state: CompareState,
+    setup: Setup,
+    subject: Subject | None = None,
+    view: View | None = None,
 ) -> Any:
-    """The viewer's new value: these models on `subject`, or on the latest picture."""
-    from uavdemo.ui.compare.payload import viewer_payload
-
-    before = visit.wanted
+    """The viewer's new value for `subject`, or else for the latest picture."""
+    before = state.subject
+    if not subject and before and before.listed and setup != state.setup:
+        subject = replace(before, listed=None)  # no longer that row's comparison
+    state.setup, state.subject = setup, (subject := subject or before)
     if not subject:
-        if not before or before.keys == (left, right):
-            return gr.skip()
-        subject = before.subject
-    visit.wanted = request = Request(subject, (left, right))
-    try:
-        known = visit.shown if visit.shown and visit.shown.picture == subject.picture else None
-        if not (known and known.keys == (left, right)):
-            picture_size(subject.picture)  # a file that is no picture waits for no model
-            known = _compare(subject.picture, (left, right), known, settings)
-        shown = _labelled(known, subject)
-    except (InputError, gr.Error):
-        if visit.wanted is request:
-            visit.wanted = before
-        raise
-    if visit.wanted is not request:  # a slow answer never replaces a later one
         return gr.skip()
-    visit.shown, visit.box, visit.box_class = shown, None, None
-    return viewer_payload(shown)
+    request = state.requests.begin()
+    try:
+        picture_size(subject.picture)  # a file that is no picture waits for no model
+        from uavdemo.ui.compare.payload import viewer_payload
+        from uavdemo.ui.compare.scene import assemble
+
+        look, answers = answers_for(settings, state, subject, setup)
+        shown = assemble(state, subject, setup, answers)
+    except (InputError, gr.Error):
+        if request.is_current:
+            state.subject = state.shown.subject if state.shown else None
+        raise
+    if not request.is_current:  # a slow answer never replaces a later one
+        return gr.skip()
+    own_thresholds = state.view.own_thresholds if subject.listed else None
+    state.view = view or replace(state.view, own_thresholds=own_thresholds, object_id=None)
+    state.look, state.shown = look, shown
+    return viewer_payload(shown, look, view)
 
 
-def choose_box(visit: Visit, event: gr.EventData) -> None:
-    visit.box, visit.box_class = event.box and tuple(event.box), event.name
+def answers_for(
+    settings: Settings, state: CompareState, subject: Subject, setup: Setup
+) -> tuple[Look, list[Answer]]:
+    from uavdemo.ui.compare.answers import look_at
+    from uavdemo.ui.compare.scene import files_for, lowest_score
+
+    picture, lowest = subject.picture, lowest_score(subject)
+    look = state.look if state.look and state.look.picture == picture else None
+    look = look or opening.look_at(picture, settings)
+    missing = [k for k in setup.keys if not look or (k, setup.size, lowest) not in look.answers]
+    if missing or not look:
+        files = files_for(state, subject, missing, settings)
+        run = look_at if files.keys() >= set(missing) else _compare
+        look = run(picture, missing, setup.size, lowest, files, look, settings)
+    return look, [look.answers[key, setup.size, lowest] for key in setup.keys]
 
 
-def for_explain_box(visit: Visit, confidence: float, event: gr.EventData) -> Handoff | None:
-    choose_box(visit, event)
-    visit.explained = None
-    return for_explain_if_new(visit, confidence)
+def change_setup(settings: Settings, state: CompareState, setup: Setup) -> Any:
+    """The controls also change when the server sets them to what it shows already."""
+    return gr.skip() if setup == state.setup else show(settings, state, setup)
 
 
-def for_explain_if_new(visit: Visit, confidence: float) -> Handoff | None:
+def change_protocol(settings: Settings, state: CompareState, setup: Setup, protocol: str) -> Any:
+    with plain_errors():
+        state.protocol = protocol_named(protocol).name
+    return show(settings, state, setup, state.subject and replace(state.subject, listed=None))
+
+
+def trust_labels(settings: Settings, state: CompareState, setup: Setup) -> Any:
+    return show(settings, state, setup, state.subject and replace(state.subject, doubted=False))
+
+
+def note_view(state: CompareState, event: gr.EventData) -> None:
+    own = event.own_thresholds and tuple(map(float, event.own_thresholds))
+    object_id = None if event.object_id is None else int(event.object_id)
+    state.view = View(float(event.slider), own, tuple(map(str, event.hidden)), object_id)
+
+
+def for_explain(state: CompareState, event: gr.EventData) -> ExplainHandoff | None:
+    note_view(state, event)
+    state.explained = None
+    return for_explain_if_new(state)
+
+
+def for_explain_if_new(state: CompareState) -> ExplainHandoff | None:
     """Coming back to the Explain tab must not undo what the visitor did there."""
-    if not (shown := visit.shown):
+    shown, view = state.shown, state.view
+    if not shown or state.explained == (shown, view.object_id):
         return None
-    handoff = Handoff(shown.picture, shown.keys, confidence, visit.box, visit.box_class)
-    if handoff == visit.explained:
-        return None
-    visit.explained = handoff
-    return handoff
+    state.explained = shown, view.object_id
+    keys = tuple(None if key in state.prediction_files else key for key in shown.setup.keys)
+    comparison = view.of(shown.comparison).without(())
+    known = view.object_id in range(len(shown.comparison.objects))
+    return ExplainHandoff(
+        shown.subject.picture, keys, comparison, view.object_id if known else None
+    )
 
 
 @plain_errors()
-def download(settings: Settings, visit: Visit, confidence: float, hidden: list[str]) -> str:
+def download(settings: Settings, state: CompareState, event: gr.EventData) -> str:
     """The address of a zip of what the viewer shows, in every format."""
-    from uavdemo.comparison.outputs import FORMATS
-    from uavdemo.ui.compare.comparison import write_results
+    from uavdemo.comparison.outputs import FORMATS, FrameDetections, Outputs
+    from uavdemo.comparison.writers import Shot
+    from uavdemo.data.saving import save_picture
+    from uavdemo.ui.compare.answers import reread
 
-    if not visit.shown:
-        raise InputError("the visit has expired; open the picture again")
-    folder = scratch_folder() / "results"
-    write_results(visit.shown, confidence, hidden, FORMATS, folder, settings)
+    if not (shown := state.shown):
+        raise InputError("the server has lost this result; open the picture again")
+    note_view(state, event)
+    image, folder = reread(shown.subject.picture, settings), scratch_folder() / "results"
+    comparison = state.view.of(shown.comparison)
+    frame = FrameDetections(Shot(shown.subject.source, image.shape[1], image.shape[0]), comparison)
+    protocol = comparison.truth.protocol.name if comparison.truth else None
+    with Outputs(folder, shown.answers, FORMATS, protocol) as outputs:
+        outputs.record(frame)
+        for stem, drawing in outputs.draw(image, frame):
+            save_picture(drawing, stem)
     return file_url(zipped(folder))
 
 
-@plain_errors()
-def compare_for_api(
-    settings: Settings, picture: str | None, left: str, right: str, confidence: float | None
-) -> dict[str, list[dict[str, Any]]]:
-    if not picture:
-        raise InputError("no picture was sent")
-    confidence = check_confidence(confidence)
-    picture_size(picture)
-    return _boxes(Path(picture), (left, right), confidence, settings)
+def _seconds(picture: Path, keys: Sequence[str], *_: object) -> int:
+    return seconds_for_picture(picture) * max(2, len(keys)) // 2
 
 
-@on_gpu(seconds_for_picture)
+@on_gpu(_seconds)
 def _compare(
-    picture: Path, keys: tuple[str, str], known: Comparison | None, settings: Settings
-) -> Comparison:
-    from uavdemo.ui.compare.comparison import compare_picture, with_models
+    picture: Path,
+    keys: Sequence[str],
+    size: int | None,
+    lowest: float,
+    files: dict[str, "PredictionFile"],
+    known: Look | None,
+    settings: Settings,
+) -> Look:
+    from uavdemo.ui.compare.answers import look_at
 
-    if known:
-        return with_models(known, keys, LOWEST_SCORE, settings)
-    return compare_picture(picture, keys, LOWEST_SCORE, settings)
-
-
-@on_gpu(seconds_for_picture)
-def _boxes(
-    picture: Path, keys: tuple[str, str], confidence: float, settings: Settings
-) -> dict[str, list[dict[str, Any]]]:
-    from uavdemo.comparison.writers import rows
-    from uavdemo.data.pictures import read_image
-    from uavdemo.ui.compare.comparison import ask
-
-    answers = ask(read_image(picture, settings.limits.pixels), keys, confidence, settings)
-    return {
-        side: [
-            {"box": row.box, "score": row.score, "class": row.name} for row in rows(answer.found)
-        ]
-        for side, answer in zip(("left", "right"), answers, strict=True)
-    }
-
-
-def _labelled(shown: Comparison, subject: Subject) -> Comparison:
-    if not isinstance(subject.labels, Path):
-        return replace(shown, truth=subject.labels, notes=())
-    from uavdemo.comparison.verdicts import Truth
-    from uavdemo.data.reader import read_labels
-
-    left = shown.answers[0]
-    dataset = read_labels(subject.labels, subject.picture, subject.classes or left.classes)
-    notes = dataset.notes
-    if dataset.format == "yolo" and not subject.classes:
-        notes += (
-            f"The labels' numbers are taken for {left.name}'s classes. "
-            "If they are not, open the label file together with its classes.txt.",
-        )
-    return replace(shown, truth=Truth.of(dataset, subject.picture), notes=notes)
+    return look_at(picture, keys, size, lowest, files, known, settings)

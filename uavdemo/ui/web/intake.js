@@ -46,7 +46,10 @@ window.addEventListener("dragover", (event) => element.offsetParent && event.pre
 window.addEventListener("drop", (event) => take(event, event.dataTransfer));
 window.addEventListener("paste", (event) => take(event, event.clipboardData));
 
-const uploading = (state) => element.closest("#intake").classList.toggle("uploading", state);
+function uploading(state) {
+  element.closest("#intake").classList.toggle("uploading", state);
+  document.querySelector("#viewer .viewer").toggleAttribute("data-busy", state);
+}
 window.addEventListener("change", ({ target }) => {
   if (!target.matches("#intake input") || !target.files.length) return;
   if (target === inputs()[1]) addPlaces(target);

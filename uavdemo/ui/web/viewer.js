@@ -1,5 +1,5 @@
-// Joins findings.js, camera.js and paint.js to the page.
-// Gradio provides `element`, `props`, `watch` and `trigger`. Users' text only ever becomes text nodes.
+// Joins filters.js, legends.js, camera.js and paint.js to the page.
+// Gradio provides `element`, `props`, `watch` and `trigger`.
 
 const STRIP_LENGTH = 40;
 const CROP_SIDE = 120;
@@ -7,22 +7,18 @@ const find = (selector) => element.querySelector(selector);
 const [root, tip] = [find(".viewer"), find(".tip")];
 const canvases = [...element.querySelectorAll(".panels canvas")];
 const captions = [...element.querySelectorAll(".caption")];
-const hidden = new Set();
-let result, painter, seen, shapes, chosen, frameRequest;
+// The fields of View on the server, which hears of each change.
+const filters = { slider: props.confidence, own_thresholds: null, hidden: new Set() };
+let result, objects, painter, seen, shapes, chosen, frameRequest, reportTimer;
 let crops = [];
-let threshold = props.confidence;
 
-function make(tag, className, ...children) {
-  const node = Object.assign(document.createElement(tag), { className });
-  node.append(...children);
-  return node;
-}
-function swatch(colour, dashed) {
-  const node = make("i", dashed ? "swatch dashed" : "swatch");
-  node.style.setProperty("--colour", colour);
-  return node;
-}
 const view = () => find("[name=view]:checked").value;
+const thresholds = () => filters.own_thresholds ?? [0, 1].map(() => Math.max(filters.slider, result.lowest));
+const asEvent = () => ({ ...filters, hidden: [...filters.hidden], object_id: chosen?.object.id ?? null });
+function report(delay = 0) {
+  clearTimeout(reportTimer);
+  reportTimer = setTimeout(() => trigger("select", asEvent()), delay);
+}
 
 function paintPanels() {
   frameRequest = null;
@@ -51,38 +47,18 @@ function paintAll() {
   requestAnimationFrame(() => setTimeout(paintCrops)); // the panels reach the screen first
 }
 
-function showCaptions() {
-  result.sides.forEach((side, s) => {
-    const parts = [make("b", "", swatch(side.colour), side.name), make("span", "count", `${seen.marks[s].length} objects`)];
-    parts.push(make("span", "speed", side.speed));
-    if (result.labels) parts.push(make("span", "accuracy", accuracy(seen.marks[s], seen.missed[s])));
-    captions[s].replaceChildren(...parts);
-    canvases[s].ariaLabel = `${side.name}: ${seen.marks[s].length} objects in ${result.name}`;
-  });
-}
-
-function showLegend() {
-  const count = (key) => seen.findings.filter((mark) => mark.agreement === key).length;
-  const entries = {
-    differences: Object.entries(agreementStyles(result)).map(([key, { text, colour }]) =>
-      make("span", key, swatch(colour), `${text} `, make("b", "", count(key)))),
-    labels: Object.entries(VERDICT_COLOURS).map(([text, colour]) => make("span", "", swatch(colour, text === "miss"), text)),
-    classes: [],
-  };
-  entries.differences.push(make("span", "", swatch("#ddd", true), "missing here"));
-  find(".legend").replaceChildren(...entries[view()]);
-}
-
 function showStrip() {
-  const [styles, total] = [agreementStyles(result), seen.disagreements.length];
+  const [styles, total] = [agreementStyles(result), seen.differences.length];
   const order = total > STRIP_LENGTH ? `the ${STRIP_LENGTH} surest of ${total}` : "surest first";
   find(".strip-title").replaceChildren(...(total ? ["Where they disagree ", make("span", "", `${order}; click to zoom`)] : ["The models agree"]));
-  crops = seen.disagreements.slice(0, STRIP_LENGTH).map((mark) => ({ mark, canvas: make("canvas", ""), ...styles[mark.agreement] }));
+  crops = seen.differences.slice(0, STRIP_LENGTH).map((object) => ({ mark: object.surest, canvas: make("canvas", ""), ...styles[object.agreement] }));
   find(".strip").replaceChildren(...crops.map(({ mark, canvas, text, colour }) => {
-    const pair = mark.partner && [mark, mark.partner].sort((a, b) => a.side - b.side);
-    const opinion = pair ? pair.map((each) => each.kind.name).join(" or ") : `${mark.kind.name} ${mark.score.toFixed(2)}`;
+    const { agreement, claims, label } = mark.object;
+    const disputed = agreement === "disputed";
+    const opinion = disputed ? claims.map((each) => each.kind.name).join(" or ") : `${mark.kind.name} ${scoreText(mark.score, thresholds()[mark.side])}`;
     const button = make("button", "crop", canvas, make("b", "", text), make("span", "", opinion));
-    if (mark.verdict && !pair) button.append(make("span", "", swatch(VERDICT_COLOURS[mark.verdict]), mark.verdict));
+    if (mark.match && !disputed) button.append(make("span", "", swatch(result.colours[mark.match]), mark.match));
+    if (label && disputed) button.append(make("span", "", `label: ${label.kind.name}`));
     button.style.setProperty("--colour", colour);
     button.onclick = () => goTo(mark);
     return button;
@@ -90,36 +66,48 @@ function showStrip() {
 }
 
 function showClasses() {
-  const counts = result.classes.map(() => [0, 0]);
-  result.sides.forEach((side, s) => side.classes.forEach((index, i) => (counts[index][s] += side.scores[i] >= threshold)));
-  const present = [...counts.keys()].filter((index) => counts[index].some(Boolean) || result.labels?.classes.includes(index));
-  find(".classes").replaceChildren(...present.map((index) => {
-    const { key, name, colour } = result.classes[index];
-    const box = Object.assign(make("input", ""), { type: "checkbox", checked: !hidden.has(key) });
+  const counts = new Map(result.classes.map((kind) => [kind, [0, 0]]));
+  for (const mark of objects.flatMap((object) => object.passing.flat())) counts.get(mark.kind)[mark.side] += 1;
+  const labelled = new Set(objects.map((object) => object.label?.kind));
+  const listed = result.classes.filter((kind) => counts.get(kind).some(Boolean) || labelled.has(kind) || filters.hidden.has(kind.key));
+  find(".classes").replaceChildren(...listed.map((kind) => {
+    const box = Object.assign(make("input", ""), { type: "checkbox", checked: !filters.hidden.has(kind.key) });
     box.onchange = () => {
-      hidden[box.checked ? "delete" : "add"](key);
-      refresh();
+      filters.hidden[box.checked ? "delete" : "add"](kind.key);
+      refresh({ classes: false }); // so that the box keeps the focus
+      report();
     };
-    return make("label", "", box, swatch(colour), `${name} `, make("b", "", counts[index].join(" · ")));
+    return make("label", "", box, swatch(kind.colour), `${kind.name} `, make("b", "", counts.get(kind).join(" · ")));
   }));
 }
 
-function refresh() {
-  seen = survey(result, threshold, hidden);
+function showAll() {
+  filters.hidden.clear();
+  refresh();
+  report();
+}
+
+function refresh({ classes = true } = {}) {
+  seen = survey(objects, thresholds(), filters.hidden);
   shapes = [0, 1].map((side) => outlines(result, seen, side, view()));
-  choose([...seen.marks, ...seen.missed].flat().find((mark) => mark.box === chosen?.box && mark.side === chosen.side));
-  showCaptions();
-  showLegend();
+  const drawn = shapes.flat().map((shape) => shape.mark);
+  choose(drawn.includes(chosen) ? chosen : drawn.find((mark) => mark.object === chosen?.object));
+  result.models.forEach(({ name }, side) => {
+    captions[side].replaceChildren(...caption(result, seen, side, thresholds()[side]));
+    canvases[side].ariaLabel = `${name}: ${countText(seen.marks[side])} in ${result.name}`;
+  });
+  find(".legend").replaceChildren(...legend(result, seen, view()));
+  find(".conditions").replaceChildren(...conditions(result, filters, showAll));
+  if (classes) showClasses();
   showStrip();
   paintAll();
 }
 
-const asEvent = (mark) => ({ box: mark?.box ?? null, name: mark?.kind.name ?? null });
 function choose(mark) {
-  if (mark?.box !== chosen?.box) trigger("select", asEvent(mark));
+  if (mark?.object !== chosen?.object) report();
   chosen = mark;
-  find(".status").textContent = mark ? describe(result, mark).join(" · ") : `${result.name} · ${result.size.join("×")} px`;
-  find(".explain").textContent = mark ? "Explain this box" : "Explain this picture";
+  find(".status").textContent = mark ? describe(result, mark.object, thresholds()).join(" · ") : "";
+  find(".explain").textContent = mark ? "Explain this object" : "Explain this picture";
   camera.moved();
 }
 function goTo(mark) {
@@ -128,7 +116,11 @@ function goTo(mark) {
   camera.frame(mark.box);
   find(".panels").scrollIntoView({ block: "nearest" });
 }
-const step = (marks, by) => goTo(marks.at((Math.max(marks.indexOf(chosen), by > 0 ? -1 : 0) + by) % marks.length));
+function step(marks, by) {
+  const at = marks.includes(chosen) ? marks.indexOf(chosen) : marks.findIndex((mark) => mark.object === chosen?.object);
+  goTo(marks.at((Math.max(at, by > 0 ? -1 : 0) + by) % marks.length));
+}
+const stepDifferences = (by) => step(seen.differences.map((object) => object.surest), by);
 
 function markAt(side, point) {
   const [[x, y], reach] = [camera.toPicture(point), 4 / camera.scale];
@@ -139,15 +131,15 @@ function markAt(side, point) {
 }
 
 function press(key, side = 0) {
-  const action = {
+  const act = {
     ArrowLeft: () => camera.pan([80, 0]), ArrowRight: () => camera.pan([-80, 0]),
     ArrowUp: () => camera.pan([0, 80]), ArrowDown: () => camera.pan([0, -80]),
     "+": () => camera.zoomBy(2), "=": () => camera.zoomBy(2), "-": () => camera.zoomBy(0.5), 0: () => camera.zoomBy(0),
-    n: () => step(seen.disagreements, 1), p: () => step(seen.disagreements, -1), b: () => step(seen.marks[side], 1),
+    n: () => stepDifferences(1), p: () => stepDifferences(-1), b: () => step(seen.marks[side], 1),
     Escape: () => choose(),
   }[key.length > 1 ? key : key.toLowerCase()];
-  action?.();
-  return Boolean(action);
+  act?.();
+  return Boolean(act);
 }
 
 canvases.forEach((canvas, side) => {
@@ -157,7 +149,7 @@ canvases.forEach((canvas, side) => {
     tip.hidden = !mark;
     canvas.style.cursor = mark ? "pointer" : "";
     if (!mark) return;
-    tip.textContent = describe(result, mark).join("\n");
+    tip.textContent = describe(result, mark.object, thresholds()).join("\n");
     tip.style.left = `${clamp(canvas.offsetLeft + point[0] + 14, 0, canvas.parentNode.clientWidth - tip.offsetWidth)}px`;
     tip.style.top = `${canvas.offsetTop + point[1] + 14}px`;
   });
@@ -165,29 +157,44 @@ canvases.forEach((canvas, side) => {
   canvas.onkeydown = (event) => !event.ctrlKey && !event.metaKey && !event.altKey && press(event.key, side) ? false : true;
 });
 for (const button of element.querySelectorAll("[data-key]")) button.onclick = () => press(button.dataset.key);
-for (const radio of element.querySelectorAll("[name=view]")) radio.onchange = refresh;
+for (const radio of element.querySelectorAll("[name=view]")) radio.onchange = () => refresh();
 for (const radio of element.querySelectorAll("[name=layout]")) radio.onchange = () => (root.dataset.layout = radio.value);
 find(".swipe").oninput = (event) => root.style.setProperty("--swipe", `${event.target.value}%`);
-find(".explain").onclick = () => trigger("explain", asEvent(chosen));
-find(".download").onclick = () => trigger("download", { hidden: [...hidden] });
+find(".explain").onclick = () => trigger("explain", asEvent());
+find(".download").onclick = () => trigger("download", asEvent());
+find(".protocol").onchange = (event) => trigger("protocol", { protocol: event.target.value });
 new ResizeObserver(() => camera.set(camera.centre, camera.zoom)).observe(canvases[0]);
 
-window.addEventListener("uavdemo:confidence", (event) => {
-  threshold = event.detail;
-  if (!result) return;
-  showClasses();
-  refresh();
+window.addEventListener("uavdemo:confidence", ({ detail }) => {
+  // The server sets the slider too, along with a view. A half-typed value is none.
+  if (detail === filters.slider || !Number.isFinite(detail)) return;
+  Object.assign(filters, { slider: clamp(detail, 0, 1), own_thresholds: null });
+  if (result) refresh();
+  report(200);
 });
+
+function takeView({ slider, own_thresholds, hidden, only_class, object_id }) {
+  if (only_class) hidden = result.classes.map((kind) => kind.key).filter((key) => key !== only_class);
+  Object.assign(filters, { slider, own_thresholds, hidden: new Set(hidden) });
+  chosen = objects[object_id] && { object: objects[object_id] };
+  report();
+}
 
 watch("value", () => {
   const before = result;
   result = props.value ? JSON.parse(props.value) : null;
   [find(".result").hidden, find(".welcome").hidden] = [!result, Boolean(result)];
   if (!result) return;
+  [objects, chosen] = [unpack(result), undefined];
+  if (result.view) takeView(result.view);
+  if (!result.listed) filters.own_thresholds = null;
   const labelsView = find("[value=labels]");
-  labelsView.parentNode.hidden = !result.labels;
-  if (result.showLabels && (!before?.labels || before.name !== result.name)) labelsView.checked = true;
+  labelsView.parentNode.hidden = find(".labels").hidden = !result.labels;
+  if (result.labels?.show && (!before?.labels || before.name !== result.name)) labelsView.checked = true;
   if (!result.labels && labelsView.checked) find("[value=differences]").checked = true;
+  find(".picture").textContent = `${result.name} · ${result.size.join("×")} px`;
+  find(".labels-name").textContent = result.labels?.name ?? "";
+  find(".protocol").value = result.labels?.protocol;
   find(".notes").textContent = result.notes.join(" ");
   if (before?.layers[0].url !== result.layers[0].url) {
     painter = new Painter(result.layers, paintAll);
@@ -196,6 +203,5 @@ watch("value", () => {
     camera.set([0, 0], 1);
     if (root.getBoundingClientRect().top > innerHeight * 0.6) root.scrollIntoView({ behavior: "smooth" });
   }
-  showClasses();
   refresh();
 });

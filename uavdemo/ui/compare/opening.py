@@ -1,0 +1,77 @@
+"""The example that a first visit opens on. The default models see it once, for all visitors."""
+
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from uavdemo.comparison import LOWEST_SCORE
+from uavdemo.data.examples import STREET
+from uavdemo.data.pictures import read_image
+from uavdemo.ui.handlers import ZERO_GPU
+from uavdemo.ui.models import DEFAULT_MODELS, get_detector
+from uavdemo.ui.settings import Settings
+
+if TYPE_CHECKING:
+    from uavdemo.ui.compare.state import Answer, Look
+
+_answers: Future[Mapping[str, "Answer"]] = Future()
+
+
+def prepare(settings: Settings) -> None:
+    """In the background. It also warms the models up, so the first upload waits for nothing."""
+
+    def work() -> None:
+        try:
+            _answers.set_result(_ask_elsewhere() if ZERO_GPU else _ask(settings))
+        except Exception:
+            logging.exception("The opening example failed")
+            _answers.set_result({})
+
+    _answers.set_running_or_notify_cancel()
+    threading.Thread(target=work, name="opening", daemon=True).start()
+
+
+def wait() -> bool:
+    """Whether there is an example to open on, once that is known."""
+    return (_answers.running() or _answers.done()) and bool(_answers.result())
+
+
+def look_at(picture: Path, settings: Settings) -> "Look | None":
+    """What is known about this picture without asking a model."""
+    if picture != STREET.picture or not _answers.done():
+        return None
+    from uavdemo.ui.compare import answers
+
+    look = answers.look_at(picture, [], None, LOWEST_SCORE, {}, None, settings)
+    look.answers.update({(key, None, LOWEST_SCORE): a for key, a in _answers.result().items()})
+    return look
+
+
+def _ask(settings: Settings) -> dict[str, "Answer"]:
+    from uavdemo.ui.compare.answers import ask
+
+    image = read_image(STREET.picture)
+    detectors = {key: get_detector(key, settings) for key in DEFAULT_MODELS}
+    return {key: ask(detector, image, LOWEST_SCORE, None) for key, detector in detectors.items()}
+
+
+def _ask_elsewhere() -> dict[str, "Answer"]:
+    """On the CPU, in a process of its own: ZeroGPU lends its GPU only on a visitor's quota."""
+    on_cpu = os.environ | {"CUDA_VISIBLE_DEVICES": "", "SPACES_ZERO_GPU": ""}
+    command = [sys.executable, "-m", __name__]
+    return pickle.loads(
+        subprocess.run(command, env=on_cpu, check=True, stdout=subprocess.PIPE).stdout
+    )
+
+
+if __name__ == "__main__":
+    with os.fdopen(os.dup(1), "wb") as pipe:
+        os.dup2(2, 1)  # whatever a library prints must not mix with the answer
+        pickle.dump(_ask(Settings()), pipe)
