@@ -180,3 +180,17 @@ def test_roboflows_empty_parent_is_no_class(tmp_path):
 def test_a_name_finds_its_picture_however_its_accents_are_stored(tmp_path):
     files = {"ve\u0301lo.jpg": None, "v\u00e9lo.xml": voc_text()}
     assert only_boxes(read_dataset(write(tmp_path, files))) == BOXES
+
+
+def test_a_damaged_file_among_good_ones_is_not_passed_over(tmp_path):
+    files = {"a.jpg": None, "set_train.json": coco_text(), "set_val.json": ""}
+    with pytest.raises(InputError, match=r"set_val\.json: Invalid JSON"):
+        read_dataset(write(tmp_path / "coco", files))
+    files = {"s/1.jpg": None, "t/1.jpg": None, "s.txt": "1,1,1,1,5,5,1,4,0,0", "t.txt": "1,1,1"}
+    with pytest.raises(InputError, match=r"t\.txt, line 1: 3 fields"):
+        read_dataset(write(tmp_path / "video", files))
+
+
+def test_spaces_around_a_name_make_no_new_class(tmp_path):
+    files = {"a.jpg": None, "a.json": labelme_text().replace('"car"', '" Car "', 1)}
+    assert only_boxes(read_dataset(write(tmp_path, files))) == BOXES

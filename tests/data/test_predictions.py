@@ -204,3 +204,10 @@ def test_unusable_predictions_are_refused_with_the_cause(tmp_path, format, files
     dataset = read_dataset(write(tmp_path / "d", in_format(format)))
     with pytest.raises(InputError, match=message):
         read_predictions(write(tmp_path / "p", files), dataset)
+
+
+def test_boxes_that_lie_on_no_object_are_questioned(tmp_path):
+    dataset = read_dataset(write(tmp_path / "d", in_format("yolo")))
+    score_first = "".join(f"{row[0]} 0.9{row[1:]}\n" for row in yolo_text().splitlines())
+    read = read_predictions(write(tmp_path / "p", {"a.txt": score_first}), dataset)
+    assert read.notes[1].startswith("Only 0 labelled objects have a box on them")

@@ -21,6 +21,8 @@ from uavdemo.data.results.format import Found, Results
 from uavdemo.data.results.pictures import match_pictures
 from uavdemo.errors import InputError
 
+_FEWEST_HITS = 0.02
+
 
 @dataclass(frozen=True)
 class PredictionFiles:
@@ -60,8 +62,8 @@ def _read(
     used = sorted({f.label for f in everything if f.is_number}, key=lambda n: n.zfill(20))
     names: dict[str, str]
     names, how = {}, "classes go by name"
+    on_labels = _on_labels(rows, boxes, dataset)
     if used:
-        on_labels = _on_labels(rows, boxes, dataset)
         by_id = kind == ImageIds.IDS and any(
             key != p.stem.lstrip("0") for key, p in pictures.items()
         )
@@ -79,10 +81,22 @@ def _read(
     notes = (
         f"Read {what}: {how}; pictures go by {by}.",
         *([f"Class numbers without a class, left out: {_some(lacking)}."] if lacking else []),
+        *_astray_note(on_labels.total(), rows, dataset),
         *count_note("Pictures without predictions, scored as if nothing was found", bare),
         *count_note("Predicted pictures that are not in the dataset, left out", strays),
     )
     return PredictionFiles(classes, detections, notes)
+
+
+def _astray_note(hits: int, rows: dict[Path, list[Found]], dataset: Dataset) -> list[str]:
+    """Boxes in another form or at another size give a score near 0 that is not the model's."""
+    chances = sum(min(len(found), len(dataset.annotations[path])) for path, found in rows.items())
+    if hits >= _FEWEST_HITS * chances:
+        return []
+    return [
+        f"Only {hits:,} labelled objects have a box on them. Check that the boxes are in the "
+        "format's own order and units, and of these pictures at their full size."
+    ]
 
 
 def _boxes(rows: list[Found], picture: Path, results: Results) -> np.ndarray:

@@ -64,7 +64,8 @@ class _Document(TypedDict):
 def _recognises(path: Path) -> bool:
     text = head(path, _HEAD_BYTES)
     lists = re.search(r'"(images|annotations?)"\s*:\s*\[\s*[{\]]', text)
-    return bool(lists) and text.lstrip().startswith("{") and '"result"' not in text
+    is_task = re.search(r'"result"\s*:\s*\[', text)  # Label Studio's
+    return bool(lists) and text.lstrip().startswith("{") and not is_task
 
 
 def find_splits(tree: Tree, documents: list[Path]) -> Splits:
@@ -185,7 +186,7 @@ def class_names(path: Path, categories: list[Category]) -> dict[str, str]:
     """{id: name}, in the order of the ids."""
     _refuse_repeats(path, "category id", [entry["id"] for entry in categories])
     ordered = sorted(categories, key=lambda entry: entry["id"].zfill(20))
-    return {entry["id"]: entry["name"] for entry in ordered}
+    return {entry["id"]: entry["name"].strip() for entry in ordered}
 
 
 def _refuse_repeats(path: Path, what: str, values: list[str]) -> None:

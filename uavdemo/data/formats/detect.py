@@ -1,5 +1,6 @@
 """The table of label formats, and which of them a folder or a file is in."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -18,7 +19,7 @@ from uavdemo.data.formats import (
 )
 from uavdemo.data.formats.format import Format, Unusable
 from uavdemo.data.formats.rows import is_blank
-from uavdemo.data.formats.tree import UNSPLIT, Splits, Tree, grouped, stem_key
+from uavdemo.data.formats.tree import SPLIT_WORDS, UNSPLIT, Splits, Tree, grouped, stem_key
 from uavdemo.errors import InputError
 
 # Where a folder holds its labels in several formats, the first here is read.
@@ -72,7 +73,7 @@ def format_of(file: Path) -> Format:
 def files_in(tree: Tree, format: Format) -> list[Path]:
     """The label files of one format. One folder holds one format, and perhaps some logs."""
     if not format.per_picture:
-        return list(filter(format.recognises, tree.ending_in(format.suffix)))
+        return _with_faulty_fellows(tree, format)
     folders = _paired_folders(tree, format.suffix)
     samples = {folder: _samples(files) for folder, files in folders.items()}
     claimed = {
@@ -95,6 +96,30 @@ def files_in(tree: Tree, format: Format) -> list[Path]:
         and not yolo.is_class_list(path)
         and (stem_key(path) in tree.stems or is_blank(path) or format.recognises(path))
     ]
+
+
+def _with_faulty_fellows(tree: Tree, format: Format) -> list[Path]:
+    """A damaged or empty file counts if it is named like the others, or like a folder beside them.
+
+    Passing over it would drop a sequence, or score on train in place of val.
+    """
+    files = tree.ending_in(format.suffix)
+    known = set(filter(format.recognises, files))
+    places, patterns = {path.parent for path in known}, set(map(_without_split, known))
+    sequences = {picture.parent.name for picture in tree.pictures}
+    if not any(path.stem in sequences for path in known):
+        sequences = set()
+    return [
+        path
+        for path in files
+        if _without_split(path) in patterns or (path.parent in places and path.stem in sequences)
+    ]
+
+
+def _without_split(path: Path) -> str:
+    return re.sub(
+        "[a-z]+", lambda word: "" if word[0] in SPLIT_WORDS else word[0], str(path).lower()
+    )
 
 
 def _candidates(tree: Tree) -> Iterator[tuple[Format, list[Path]]]:

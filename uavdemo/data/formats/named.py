@@ -53,7 +53,7 @@ def named_splits(format: str, splits: dict[str, Labelled], parse: Parser) -> Spl
 def _read(format: str, parse_all: Callable[[], dict[Path, Parsed]], members: Labelled) -> Dataset:
     files = parse_all()
     written = {name for each in files.values() for name, _ in each.boxes}
-    class_of = {name: unicodedata.normalize("NFC", name.lower()) for name in written}
+    class_of = {name: unicodedata.normalize("NFC", name.strip().lower()) for name in written}
     classes = sorted(set(class_of.values()))
     id_of = {name: index for index, name in enumerate(classes)}
     annotations, remarked = {}, defaultdict(list)
