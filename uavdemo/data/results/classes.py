@@ -39,23 +39,20 @@ def match_classes(
     `read_the_labels` says that the tool knew the label file, since it uses its image ids.
     """
     lists, classes = _lists(results, dataset), results.classes or dataset.classes
-    if choice == ClassNumbers.AUTO and results.may_be_names and set(used) <= set(classes):
+    if choice != ClassNumbers.AUTO:
+        if choice not in lists:
+            raise InputError(f"{source}: {_OPTION} can only be {' or '.join(lists)} for it")
+    elif results.may_be_names and set(used) <= set(classes):
         return {number: number for number in used}, "classes go by name"
-    if (
-        choice == ClassNumbers.AUTO
-        and results.classes
-        and results.first_number == ClassNumbers.FROM_0
-    ):
+    elif results.classes and results.first_number == ClassNumbers.FROM_0:
         choice = ClassNumbers.FROM_0  # YOLO's rows with their own list leave no doubt
-    elif choice == ClassNumbers.AUTO:
-        if not results.classes and not dataset.numbered_classes():
-            raise InputError(
-                f"{source}: its classes are numbers, but the dataset's have none; {_LIST}"
-            )
+    elif not results.classes and not dataset.numbered_classes():
+        raise InputError(f"{source}: its classes are numbers, but the dataset's have none; {_LIST}")
+    else:
         usual = _usual(results, dataset, read_the_labels)
-        choice = _by_evidence(source, lists, usual, used, on_labels, classes, bool(results.classes))
-    elif choice not in lists:
-        raise InputError(f"{source}: {_OPTION} cannot be {choice} here, only {' or '.join(lists)}")
+        choice = _by_evidence(source, lists, usual, used, on_labels, classes)
+        if not results.classes:
+            _check_agreement(source, choice, lists[choice], used, on_labels, classes)
     names = {number: name for number, name in lists[choice].items() if name in classes}
     whose = "" if results.classes or choice not in _COUNTED else " in the dataset's classes"
     return names, f"class {_example(names, used)}, {_HOW[choice]}{whose}"
@@ -80,7 +77,7 @@ def _usual(results: Results, dataset: Dataset, read_the_labels: bool) -> list[Cl
     first = results.first_number or ClassNumbers.FROM_1
     if results.classes:
         return [first]
-    if dataset.format == "yolo":  # a model that was trained on them knows all that they list
+    if dataset.format == "yolo" and dataset.class_numbers:  # its models learnt DontCare too
         return [ClassNumbers(f"all-{first}")]
     if dataset.format != "coco" or results.first_number:
         return [first]
@@ -94,12 +91,8 @@ def _by_evidence(
     used: Sequence[str],
     on_labels: Counter[tuple[str, Hashable]],
     classes: Sequence[str],
-    is_stated: bool,
 ) -> ClassNumbers:
-    readings = {
-        kind: {number: name_key(names[number]) for number in used if names.get(number) in classes}
-        for kind, names in lists.items()
-    }
+    readings = {kind: _reading(names, used, classes) for kind, names in lists.items()}
     # A class that the labels lack has a higher number, not a 0 where they count from 1.
     possible = {
         kind: reading
@@ -120,19 +113,32 @@ def _by_evidence(
             f"{source}: class {number} can be read in more than one way. "
             f"Say which with {_OPTION}: {' or '.join(meanings)}"
         )
-    if is_stated:
-        return kind
-    found = sum(count for (number, _), count in on_labels.items() if number in readings[kind])
-    agreeing = sum(on_labels[pair] for pair in readings[kind].items())
+    return kind
+
+
+def _check_agreement(
+    source: Path,
+    kind: ClassNumbers,
+    names: dict[str, str],
+    used: Sequence[str],
+    on_labels: Counter[tuple[str, Hashable]],
+    classes: Sequence[str],
+) -> None:
+    reading = _reading(names, used, classes)
+    found = sum(count for (number, _), count in on_labels.items() if number in reading)
+    agreeing = sum(on_labels[pair] for pair in reading.items())
     # Numbers beyond the end of a list already suggest that it is not the model's.
-    in_doubt = kind not in complete and kind != ClassNumbers.IDS
+    in_doubt = not names.keys() >= set(used) and kind != ClassNumbers.IDS
     if agreeing < found * (0.5 if in_doubt else _LEAST_AGREEMENT * (found >= ENOUGH)):
         raise InputError(
-            f"{source}: if class {_example(lists[kind], used)}, only {agreeing:,} of {found:,} "
+            f"{source}: if class {_example(names, used)}, only {agreeing:,} of {found:,} "
             f"boxes on labelled objects have their class, so the model may list other classes. "
             f"Either {_LIST}, or confirm it with {_OPTION}: {kind}"
         )
-    return kind
+
+
+def _reading(names: dict[str, str], used: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
+    return {number: name_key(names[number]) for number in used if names.get(number) in classes}
 
 
 def _example(names: dict[str, str], used: Sequence[str]) -> str:
