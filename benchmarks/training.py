@@ -93,6 +93,7 @@ def _map50(weights: Path, val: Dataset) -> float:
 def _train_stock(config: Path, minutes: float, folder: Path) -> Path:
     # Without a font of this name it would download one.
     font = Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf"
+    ultralytics.utils.USER_CONFIG_DIR.mkdir(exist_ok=True)
     for name in ("Arial.ttf", "Arial.Unicode.ttf"):
         shutil.copyfile(font, ultralytics.utils.USER_CONFIG_DIR / name)
     model, threads = ultralytics.YOLO("yolov8n.yaml"), torch.get_num_threads()

@@ -9,6 +9,8 @@ settings.load_profile("seeded")
 
 os.environ["UAVDEMO_EXAMPLES_URL"] = ""  # no test, and no app that a test starts, downloads photos
 os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # gradio_client obeys nothing else
+# The tests run Ultralytics itself, as their oracle.
+os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false")
 
 
 @pytest.fixture(scope="session")

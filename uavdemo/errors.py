@@ -7,3 +7,9 @@ class InputError(ValueError):
 
 class TrainingDiverged(RuntimeError):
     """The loss or the weights stopped being finite."""
+
+
+def brief(error: BaseException) -> str:
+    """An error from code that is not ours, in one line."""
+    first_line = next(iter(str(error).strip().splitlines()), "")
+    return f"{type(error).__name__}: {first_line[:200]}".removesuffix(": ")

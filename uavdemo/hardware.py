@@ -21,13 +21,13 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        native = device.type == "cpu" and _cpu_has("avx512_bf16")
     return torch.bfloat16 if native else torch.float32
 
 
 def has_native_int8() -> bool:
     """Without VNNI, sums of 8-bit products overflow."""
-    return torch.cpu._is_vnni_supported()
+    return _cpu_has("avx512_vnni")
 
 
 def describe(device: torch.device) -> str:
@@ -36,3 +36,7 @@ def describe(device: torch.device) -> str:
     if device.type == "mps":
         return "Apple GPU"
     return f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
+
+
+def _cpu_has(feature: str) -> bool:
+    return bool(torch.cpu.get_capabilities().get(feature))

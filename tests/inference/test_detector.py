@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import uavdemo
+from tests.foreign import assert_same_objects
 from uavdemo.boxes import GREY, Letterbox
 from uavdemo.data.examples import STREET
 from uavdemo.inference.detector import NetworkDetector
@@ -28,14 +29,6 @@ SIDE = st.integers(1, 3000)
 @pytest.fixture(scope="module")
 def street():
     return uavdemo.read_image(STREET.picture)
-
-
-def assert_same_objects(found, expected, margin=0.1):
-    """Every clear detection of either has a twin in the other."""
-    for first, second in ((found, expected), (expected, found)):
-        clear = first[first.confidence > 0.25 + margin]
-        assert len(clear) > 0
-        assert (sv.box_iou_batch(clear.xyxy, second.xyxy).max(1) > 0.8).mean() > 0.95
 
 
 @given(SIDE, SIDE, st.integers(32, 700))
@@ -109,6 +102,32 @@ def test_converted_models_are_cached_by_their_weights(lively_network, tmp_path, 
         assert len(list(tmp_path.glob("openvino/*.xml"))) == graphs
 
 
+@pytest.mark.parametrize("fault", [".xml", ".bin", ".sha256", "full disk"])
+def test_a_faulty_cache_costs_only_a_conversion(fault, tmp_path, monkeypatch):
+    cache = pytest.importorskip("uavdemo.inference.openvino_cache")
+    monkeypatch.setenv("UAVDEMO_CACHE", str(tmp_path))
+    openvino, serialize = cache.openvino, cache.openvino.serialize
+
+    def convert():
+        given = openvino.opset13.parameter([3], np.float32)
+        return openvino.Model([openvino.opset13.add(given, np.float32([1, 2, 3]))], [given])
+
+    def answer():
+        model = cache.cached_graph(openvino.Core(), "graph", convert)
+        return openvino.compile_model(model, "CPU")(np.zeros(3, np.float32))[0].tolist()
+
+    def cut_short(model, xml, weights):
+        serialize(model, xml, weights)
+        weights.write_bytes(b"")
+
+    if fault == "full disk":
+        monkeypatch.setattr(openvino, "serialize", cut_short)
+    assert answer() == [1, 2, 3]
+    for spoiled in tmp_path.glob(f"openvino/*{fault}"):
+        spoiled.write_bytes(bytes(spoiled.stat().st_size))
+    assert answer() == [1, 2, 3]
+
+
 def test_threads_get_what_they_would_get_alone(street):
     detector = uavdemo.load("yolov8n")
     calls = [
@@ -163,7 +182,9 @@ def run_onnx(path, pictures):
 def run_openvino(path, pictures):
     openvino = pytest.importorskip("uavdemo.inference.openvino_import").openvino
     settings = {"INFERENCE_PRECISION_HINT": "f32"}
-    return openvino.Core().compile_model(path, "CPU", settings)({"images": pictures})["output0"]
+    return openvino.Core().compile_model(next(path.glob("*.xml")), "CPU", settings)(
+        {"images": pictures}
+    )["output0"]
 
 
 @pytest.mark.parametrize(("kind", "run"), [("onnx", run_onnx), ("openvino", run_openvino)])

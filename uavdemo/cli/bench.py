@@ -1,6 +1,7 @@
 """`uavdemo bench` and `race`, which run the timing harness in `benchmarks/`."""
 
 import json
+import os
 import sys
 from contextlib import redirect_stdout
 from dataclasses import asdict
@@ -14,6 +15,7 @@ import typer
 from uavdemo.bundled import bundled
 from uavdemo.cli.options import AsJson
 from uavdemo.errors import InputError
+from uavdemo.files import cache_folder
 
 
 def bench(
@@ -61,6 +63,13 @@ def race(
 
 def _harness(module: str) -> ModuleType:
     """Imported by its path: a user's own project may well have a `benchmarks` too."""
+    # Only here does Ultralytics itself predict, export and train. It must send nothing.
+    os.environ.update(
+        YOLO_OFFLINE="true",
+        YOLO_AUTOINSTALL="false",
+        YOLO_VERBOSE="false",
+        YOLO_CONFIG_DIR=str(cache_folder("ultralytics")),
+    )
     if "benchmarks" not in sys.modules:
         spec = util.spec_from_file_location("benchmarks", bundled("benchmarks") / "__init__.py")
         assert spec is not None

@@ -20,3 +20,7 @@ Conf = Annotated[
 Size = Annotated[
     int | None, typer.Option(help="See each picture whole, at this long side, instead of tiling.")
 ]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Let a model with layers of its own run its code.")
+]
+MODEL_HELP = "A shipped model, a checkpoint, an Ultralytics .pt, an .onnx file or hf:NAME"

@@ -2,16 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import supervision as sv
 
 from uavdemo.errors import InputError
+from uavdemo.inference.differentiable import Differentiable
 from uavdemo.inference.fingerprint import fingerprint_of
 from uavdemo.inference.tiling import Pass, detect_whole, plan_passes
 from uavdemo.models.card import Card, Training
-from uavdemo.models.limits import SECOND_GUESS_CEILING, check_confidence, check_size
+from uavdemo.models.limits import (
+    LOWEST_CONFIDENCE,
+    SECOND_GUESS_CEILING,
+    check_confidence,
+    check_size,
+)
 
 PAPER_SIDE = 640  # GFLOPs are quoted for a square of this side
 
@@ -26,6 +33,7 @@ class Detector(ABC):
     device: str | None = None  # "cpu", "cuda" or "mps"
     precision: str | None = None  # "float32", "float16", "bfloat16" or "int8"
     runtime_name: str = "its own code"  # for display only
+    nms_iou: float | None = None  # None where we run no NMS
     notes: tuple[str, ...] = ()  # sentences for the user, such as why it runs slowly
 
     def __init__(
@@ -61,9 +69,18 @@ class Detector(ABC):
     def passes(self, width: int, height: int, size: int | None = None) -> list[Pass]:
         """How a call sees a picture of this size. The last pass sees all of it."""
         if size is None and self.input_size:
-            return plan_passes(width, height, self.input_size)
+            passes = plan_passes(width, height, self._usual_size(1, 1))
+            return [replace(each, long_side=self._usual_size(*each.sides)) for each in passes]
         whole = (0, 0, width, height)
         return [Pass(whole, max(width, height) if size is None else check_size(size), whole, 0)]
+
+    def candidates(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
+        """As `detect`, but before any NMS of ours: every class of every anchor above `conf`."""
+        return self.detect(image, conf, size)
+
+    def differentiable(self) -> Differentiable | None:
+        """For gradient heatmaps of a foreign torch model. Ours are read through `network`."""
+        return None
 
     def threshold(self, conf: float | None) -> float:
         return self.confidence if conf is None else check_confidence(conf)
@@ -100,6 +117,22 @@ class Detector(ABC):
     def _identity(self) -> str | None:
         """A digest of all that shapes the boxes, besides our code and the facts above."""
         return self.weights_digest
+
+    def _usual_size(self, width: int, height: int) -> int:
+        """The long side at which it sees a picture of this shape, unless asked for another."""
+        return self.input_size or max(width, height)
+
+    def _detections(
+        self, xyxy: np.ndarray, scores: np.ndarray, class_ids: np.ndarray, conf: float
+    ) -> sv.Detections:
+        """What `detect` returns, from boxes that are clipped to the picture."""
+        xyxy, scores = xyxy.astype(np.float32), scores.astype(np.float32)
+        seen = (xyxy[:, 2:] > xyxy[:, :2]).all(1)  # a box in the padding is clipped to nothing
+        rows = np.flatnonzero(seen & (scores >= max(conf, LOWEST_CONFIDENCE)))
+        rows = rows[np.argsort(-scores[rows], kind="stable")]
+        ids = class_ids[rows].astype(np.int64)
+        names = np.array(self.classes)[ids]
+        return sv.Detections(xyxy[rows], None, scores[rows], ids, data={"class_name": names})
 
 
 def check_image(image: object) -> None:

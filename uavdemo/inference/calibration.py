@@ -81,7 +81,7 @@ def read_ranges(model: str | Path) -> Ranges | None:
         ) from None
 
 
-def _worth_rounding(network: Network) -> dict[str, nn.Conv2d]:
+def _worth_rounding(network: nn.Module) -> dict[str, nn.Conv2d]:
     spared = {
         part
         for block in network.modules()

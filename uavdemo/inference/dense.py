@@ -11,13 +11,14 @@ from torch import Tensor
 
 from uavdemo.boxes import Letterbox
 from uavdemo.inference.base import Detector
-from uavdemo.inference.nms import Rows, above, suppress
+from uavdemo.inference.nms import NMS_IOU, Rows, above, suppress
 
 Choose = Callable[[Tensor, Tensor, float], Rows]
 
 
 class DenseDetector(Detector):
     input_size: int
+    nms_iou: float | None = NMS_IOU
 
     @torch.no_grad()
     def detect(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
@@ -25,7 +26,6 @@ class DenseDetector(Detector):
 
     @torch.no_grad()
     def candidates(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
-        """As `detect`, but before NMS and in no order: every class of every anchor above `conf`."""
         return self._pass(image, conf, size, above)
 
     def _pass(self, image: np.ndarray, conf: float, size: int, choose: Choose) -> sv.Detections:
@@ -35,14 +35,7 @@ class DenseDetector(Detector):
         boxes = boxes.clip(0).minimum(torch.tensor(letterbox.resized * 2))
         chosen = choose(boxes, class_logits, conf)
         xyxy, scores, classes = map(np.asarray, chosen)
-        xyxy = letterbox.to_picture(xyxy)
-        seen = (xyxy[:, 2:] > xyxy[:, :2]).all(1)  # a box in the padding is clipped to nothing
-        return sv.Detections(
-            xyxy[seen],
-            confidence=scores[seen],
-            class_id=classes[seen],
-            data={"class_name": np.array(self.classes)[classes[seen]]},
-        )
+        return self._detections(letterbox.to_picture(xyxy), scores, classes, conf)
 
     @abstractmethod
     def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[Tensor, Tensor]:

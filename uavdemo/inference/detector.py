@@ -8,23 +8,20 @@ from pathlib import Path
 import numpy as np
 import supervision as sv
 import torch
-from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from uavdemo.files import digest
+from uavdemo.inference.adapters.table import open_foreign
 from uavdemo.inference.base import Detector
 from uavdemo.inference.calibration import Ranges, fingerprint, read_ranges
 from uavdemo.inference.dense import DenseDetector
 from uavdemo.inference.fingerprint import module_digest
 from uavdemo.inference.nms import logit_threshold
-from uavdemo.inference.runtimes import SHAPES_KEPT, make_runtime
-from uavdemo.inference.ultralytics_model import UltralyticsDetector
+from uavdemo.inference.runtimes import SHAPES_KEPT, make_runtime, sparing_cores
 from uavdemo.models.card import Card, shipped_models, weights_path
 from uavdemo.models.checkpoint import load_checkpoint
 from uavdemo.models.network import Network, count_parameters
 from uavdemo.models.size import count_gflops
-
-_OPENMP = ThreadpoolController().select(user_api="openmp")
 
 
 class NetworkDetector(DenseDetector):
@@ -51,8 +48,7 @@ class NetworkDetector(DenseDetector):
                 self._runtime.prepare((1, *each.letterbox.input_shape, 3))
 
     def detect(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
-        # Once woken, torch's threads spin for milliseconds on the cores that OpenVINO needs next.
-        with _OPENMP.limit(limits=1 if self._runtime.own_threads else None):
+        with sparing_cores(self._runtime):
             return super().detect(image, conf, size)
 
     def count_gflops(self, side: int) -> float:
@@ -69,10 +65,18 @@ class NetworkDetector(DenseDetector):
         return self.network.head.decode(likely.boxes, anchors), likely.classes
 
 
-def load(model: str | Path, runtime: str | None = None) -> Detector:
-    """A shipped model by name, or a checkpoint by path, on the fastest runtime unless named."""
-    if str(model).endswith(".pt"):
-        return UltralyticsDetector(Path(model).expanduser())
+def load(
+    model: str | Path, runtime: str | None = None, trust: bool = False, *, bounded: bool = False
+) -> Detector:
+    """A shipped model by name, or any other by path, on the fastest runtime unless one is named.
+
+    With `trust`, a model with layers of its own may run its code. `bounded` limits the time and
+    memory of a stranger's ONNX file.
+    """
+    return open_foreign(str(model), runtime, trust, bounded) or _open_ours(model, runtime)
+
+
+def _open_ours(model: str | Path, runtime: str | None) -> Detector:
     detector = NetworkDetector(*load_checkpoint(model), runtime, read_ranges(model))
     path = weights_path(model)
     detector.weights_digest = digest(path)

@@ -2,13 +2,15 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
+import yaml
 from torch import Tensor, nn
 from torchvision.ops import box_convert
 
 from uavdemo.boxes import SIDE_MULTIPLE, SMALLEST_INPUT, Letterbox
-from uavdemo.data.result_files import check_replaceable, result_file
+from uavdemo.data.result_files import check_replaceable, result_file, write_result
 from uavdemo.errors import InputError
 from uavdemo.inference.graph import trace
 from uavdemo.models.card import LARGEST_INPUT
@@ -16,6 +18,7 @@ from uavdemo.models.checkpoint import load_checkpoint
 from uavdemo.models.network import Network
 
 ONNX_OPSET = 18
+_OPENVINO_FOLDER = "_openvino_model"  # Ultralytics knows the format by this ending
 
 
 class Decoded(nn.Module):
@@ -47,17 +50,26 @@ def export_model(
         raise InputError(
             f"Sides must be multiples of {SIDE_MULTIPLE}, {SMALLEST_INPUT} to {LARGEST_INPUT}"
         )
-    suffix, write = _WRITERS[kind]
-    path = folder / f"{Path(model).stem}{suffix}"
-    check_replaceable([path, path.with_suffix(".bin")] if kind == "openvino" else [path])
-    facts = {"names": repr(dict(enumerate(card.classes))), "confidence": str(card.confidence)}
+    (pattern, write), stem = _WRITERS[kind], Path(model).stem
+    path = folder / pattern.format(stem)
+    # Under the names that Ultralytics reads. `confidence` marks the export as ours.
+    facts = {
+        "names": dict(enumerate(card.classes)),
+        "imgsz": list(shape),
+        "stride": SIDE_MULTIPLE,
+        "task": "detect",
+        "batch": 1,
+        "channels": 3,
+        "confidence": card.confidence,
+    }
     write(Decoded(network, *shape), torch.zeros(1, 3, *shape), facts, path)
     return path
 
 
-def _write_onnx(module: Decoded, example: Tensor, facts: dict[str, str], path: Path) -> None:
+def _write_onnx(module: Decoded, example: Tensor, facts: dict[str, Any], path: Path) -> None:
     import onnx
 
+    check_replaceable([path])
     with result_file(path) as draft, warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
             module,
@@ -69,20 +81,27 @@ def _write_onnx(module: Decoded, example: Tensor, facts: dict[str, str], path: P
             dynamo=False,
         )
         graph = onnx.load(draft)
-        onnx.helper.set_model_props(graph, facts)
+        onnx.helper.set_model_props(graph, {key: str(value) for key, value in facts.items()})
         onnx.save(graph, draft)
 
 
-def _write_openvino(module: Decoded, example: Tensor, facts: dict[str, str], path: Path) -> None:
+def _write_openvino(module: Decoded, example: Tensor, facts: dict[str, Any], path: Path) -> None:
     from uavdemo.inference.openvino_import import openvino
 
+    name = path.name.removesuffix(_OPENVINO_FOLDER)
+    files = [path / f"{name}.xml", path / f"{name}.bin", path / "metadata.yaml"]
+    check_replaceable(files)
     graph = openvino.convert_model(trace(module, example), input=[list(example.shape)])
     graph.input().set_names({"images"})
     graph.output().set_names({"output0"})
     for key, value in facts.items():
-        graph.set_rt_info(value, ["model_info", key])
-    with result_file(path) as xml, result_file(path.with_suffix(".bin")) as weights:
+        graph.set_rt_info(str(value), ["model_info", key])
+    with result_file(files[0]) as xml, result_file(files[1]) as weights:
         openvino.serialize(graph, xml, weights)
+    write_result(files[2], yaml.safe_dump(facts))
 
 
-_WRITERS = {"onnx": (".onnx", _write_onnx), "openvino": (".xml", _write_openvino)}
+_WRITERS = {
+    "onnx": ("{}.onnx", _write_onnx),
+    "openvino": ("{}" + _OPENVINO_FOLDER, _write_openvino),
+}

@@ -8,8 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uavdemo.models.network import Network
-
 
 def as_input(pixels: np.ndarray | Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """N×H×W×3 uint8 as a network takes it."""
@@ -38,13 +36,13 @@ def pick_likely(boxes: Tensor, classes: Tensor, least: float) -> Likely:
 class FromBytes(nn.Module):
     """N×H×W×3 uint8 to box and class logits, from a fused network."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = copy.deepcopy(network)
         self.eval()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        boxes, classes = self.network(as_input(pixels, self.network.head.bin_distances.dtype))
+        boxes, classes = self.network(as_input(pixels, next(self.parameters()).dtype))
         return boxes, classes
 
 

@@ -4,12 +4,14 @@ import importlib.util
 import os
 import platform
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
 import torch
-from torch import Tensor
+from threadpoolctl import ThreadpoolController
+from torch import Tensor, nn
 
 from uavdemo.errors import InputError
 from uavdemo.hardware import choose_device, has_native_int8
@@ -20,6 +22,7 @@ from uavdemo.models.network import Network
 INT8 = "openvino-int8"
 RUNTIMES = (INT8, "openvino", "cuda", "torch")
 SHAPES_KEPT = 4
+_OPENMP = ThreadpoolController().select(user_api="openmp")
 
 
 class Runtime(Protocol):
@@ -31,7 +34,7 @@ class Runtime(Protocol):
     own_threads: bool  # it computes on threads other than torch's
 
     def __call__(self, pixels: np.ndarray, least: float) -> Likely:
-        """For 1×H×W×3 uint8, the anchors with a class logit of `least` or more."""
+        """For 1×H×W×3 uint8, the anchors with a class output of `least` or more."""
 
     def prepare(self, shape: tuple[int, ...]) -> None:
         """Do now whatever the first call with pixels of this shape would have to wait for."""
@@ -40,7 +43,7 @@ class Runtime(Protocol):
 class TorchRuntime:
     precision, own_threads = "float32", False
 
-    def __init__(self, network: Network, device: torch.device) -> None:
+    def __init__(self, network: nn.Module, device: torch.device) -> None:
         self.name = "torch float32" + ("" if device.type == "cpu" else f" on {device.type}")
         self._module, self.device = FromBytes(network).to(device), device.type
 
@@ -57,7 +60,7 @@ class CudaRuntime:
 
     def __init__(self, network: Network) -> None:
         module = FromBytes(network).to("cuda", torch.float16)
-        self._for_shape = lru_cache(SHAPES_KEPT)(lambda shape: _CudaGraph(module, shape))
+        self._for_shape = lru_cache(SHAPES_KEPT)(lambda shape: CudaGraph(module, shape))
 
     def __call__(self, pixels: np.ndarray, least: float) -> Likely:
         return pick_likely(*self._for_shape(pixels.shape)(pixels), least)
@@ -66,7 +69,7 @@ class CudaRuntime:
         self._for_shape(shape).prepare()
 
 
-class _CudaGraph:
+class CudaGraph:
     """Captured on the third call, so that a shape seen once does not pay for capturing."""
 
     def __init__(self, module: Callable[[Tensor], tuple[Tensor, Tensor]], shape: tuple) -> None:
@@ -95,22 +98,32 @@ class _CudaGraph:
 def make_runtime(
     network: Network, name: str | None = None, ranges: Ranges | None = None
 ) -> Runtime:
-    """For a fused network. Without a name, UAVDEMO_RUNTIME decides, or else the hardware."""
-    name = name or os.environ.get("UAVDEMO_RUNTIME") or _fastest(ranges is not None)
+    """For a fused network."""
+    name = choose_runtime(name, bool(ranges))
+    if name in (INT8, "openvino"):
+        from uavdemo.inference.openvino_runtime import SparseOpenVinoRuntime
+
+        return SparseOpenVinoRuntime(network, ranges if name == INT8 else None)
+    return CudaRuntime(network) if name == "cuda" else TorchRuntime(network, choose_device())
+
+
+def choose_runtime(name: str | None, calibrated: bool) -> str:
+    """Without a name, UAVDEMO_RUNTIME decides, or else the hardware."""
+    name = name or os.environ.get("UAVDEMO_RUNTIME") or _fastest(calibrated)
     if name not in RUNTIMES:
         raise InputError(f"{name}: no such runtime; choose from {', '.join(RUNTIMES)}")
     if name == INT8:
         check_runs_int8()
-        if not ranges:
+        if not calibrated:
             raise InputError(f"{INT8} needs weights that `uavdemo calibrate` has measured")
-    if name in (INT8, "openvino"):
-        from uavdemo.inference.openvino_runtime import OpenVinoRuntime
-
-        return OpenVinoRuntime(network, ranges if name == INT8 else None)
     if name == "cuda":
         choose_device("cuda")
-        return CudaRuntime(network)
-    return TorchRuntime(network, choose_device())
+    return name
+
+
+def sparing_cores(runtime: Runtime) -> AbstractContextManager:
+    """Once woken, torch's threads spin for milliseconds on the cores that OpenVINO needs next."""
+    return _OPENMP.limit(limits=1 if runtime.own_threads else None)
 
 
 def check_runs_int8() -> None:

@@ -46,15 +46,19 @@ class Pass:
     level: int  # 0 is the finest scale
 
     @property
+    def sides(self) -> tuple[int, int]:
+        """The region's width and height."""
+        left, top, right, bottom = self.region
+        return right - left, bottom - top
+
+    @property
     def shrink(self) -> float:
         """Picture pixels per network pixel."""
-        left, top, right, bottom = self.region
-        return max(right - left, bottom - top) / self.long_side
+        return max(self.sides) / self.long_side
 
     @property
     def letterbox(self) -> Letterbox:
-        left, top, right, bottom = self.region
-        return Letterbox(right - left, bottom - top, self.long_side)
+        return Letterbox(*self.sides, self.long_side)
 
     def crop(self, image: np.ndarray) -> np.ndarray:
         left, top, right, bottom = self.region

@@ -15,6 +15,7 @@ from uavdemo.models.names import Named, unique_names
 
 CHECKPOINTS = bundled("checkpoints")
 LARGEST_INPUT = 4096
+MOST_CLASSES = 10_000
 SAME_BUDGET = 1.05  # the ratio of pixels seen up to which two runs count as alike
 _ORDER = ("yolov8n", "spdc-yolo-n", "yolov8s", "spdc-yolo-s", "pmse-yolo-s")
 
@@ -40,7 +41,7 @@ class Training:
 class Card:
     name: str
     architecture: str
-    classes: Annotated[list[str], Field(min_length=1, max_length=10_000)]
+    classes: Annotated[list[str], Field(min_length=1, max_length=MOST_CLASSES)]
     input_size: Annotated[int, Field(ge=32, le=LARGEST_INPUT)]  # the long side, in pixels
     training: Training
     confidence: Annotated[float, Field(ge=0, le=1)] = 0.25  # the default threshold
@@ -65,7 +66,8 @@ def weights_path(model: str | Path) -> Path:
     if path.suffix not in (".safetensors", ".json"):
         raise InputError(
             f"{model}: neither a .safetensors checkpoint nor a trained model "
-            f"({', '.join(shipped_models())})"
+            f"({', '.join(shipped_models())}). To be run, and not trained or exported, a model may "
+            "also be a .pt, an .onnx or hf:NAME"
         )
     path = path.with_suffix(".safetensors")
     if not path.is_file():

@@ -1,0 +1,1 @@
+"""Other people's models, each behind the one `Detector` interface."""

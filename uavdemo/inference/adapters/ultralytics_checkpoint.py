@@ -1,0 +1,99 @@
+"""Unpickling an Ultralytics `.pt`. It runs code of the file's choosing only if that is trusted."""
+
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from torch import nn, serialization
+
+from uavdemo.errors import InputError, brief
+from uavdemo.inference.adapters.foreign import blamed_on
+from uavdemo.yolo_parts import ultralytics
+
+_STANDARD = ("builtins", "collections", "numpy", "pathlib", "torch", "torchvision")
+_NOT_A_CHECKPOINT = "not a whole Ultralytics checkpoint"
+_unpickling = threading.Lock()  # the list of safe classes and the import path are the process's
+
+
+def read_checkpoint(path: Path, trust: bool) -> tuple[Any, dict[str, Any], bool]:
+    """The model, the settings that it was trained with, and whether it has code of its own."""
+    with _unpickling, tempfile.TemporaryDirectory() as folder, blamed_on(path, _NOT_A_CHECKPOINT):
+        # Ultralytics drops apostrophes from a path, and downloads what it then does not find.
+        copy = shutil.copyfile(path, Path(folder, "checkpoint.pt"))
+        needed = sorted(serialization.get_unsafe_globals_in_checkpoint(copy))
+        try:
+            checkpoint, own_code = _load_safely(copy), False
+        except Exception as error:
+            if not trust:
+                raise InputError(f"{path}: {_why_refused(needed)}") from error
+            checkpoint, own_code = _load_trusted(copy, path, needed), True
+    model = checkpoint.get("ema") or checkpoint.get("model")
+    if not isinstance(model, nn.Module) or not hasattr(model, "names"):
+        raise InputError(
+            f"{path}: holds no Ultralytics model; bare weights do not say their layers"
+        )
+    return model.float().eval(), dict(checkpoint.get("train_args") or {}), own_code
+
+
+def _load_safely(path: Path) -> dict[str, Any]:
+    """Rebuilds only Ultralytics' and torch's own classes."""
+    before = serialization.get_safe_globals()
+    try:
+        return ultralytics.nn.tasks.torch_safe_load(path, safe_only=True)[0]
+    finally:
+        serialization.clear_safe_globals()
+        serialization.add_safe_globals(before)
+
+
+def _why_refused(needed: list[str]) -> str:
+    own = [name for name in needed if not _is_stock(name)]
+    named = ", ".join(own[:5]) + ", …" * (len(own) > 5) if own else "more than stock layers"
+    return (
+        f"needs {named}, and loading that runs the file's code. "
+        "If you trust the file, add --trust (in Python, trust=True)"
+    )
+
+
+def _is_stock(name: str) -> bool:
+    module, _, attribute = name.rpartition(".")
+    if module.startswith("ultralytics."):
+        return hasattr(sys.modules.get(module), attribute)
+    return module.partition(".")[0] in _STANDARD
+
+
+def _load_trusted(copy: Path, path: Path, needed: list[str]) -> dict[str, Any]:
+    with _importable(Path.cwd(), path.absolute().parent):
+        # First, or Ultralytics would install whichever package bears a missing module's name.
+        for name in needed:
+            if not name.startswith(("ultralytics.", "pathlib.")):
+                _import(name, path)
+        with blamed_on(path, "cannot be rebuilt with the code that is installed here"):
+            return ultralytics.nn.tasks.torch_safe_load(copy, safe_only=False)[0]
+
+
+def _import(name: str, path: Path) -> None:
+    module, _, attribute = name.rpartition(".")
+    try:
+        getattr(import_module(module), attribute)
+    except Exception as error:
+        raise InputError(
+            f"{path}: needs {name}, which cannot be imported ({brief(error)}). Install its code, "
+            "or work in the folder that holds it"
+        ) from error
+
+
+@contextmanager
+def _importable(*folders: Path) -> Iterator[None]:
+    """Unlike the script that trained the model, our command does not import from where it runs."""
+    added = [each for each in dict.fromkeys(map(str, folders)) if each not in sys.path]
+    sys.path += added
+    try:
+        yield
+    finally:
+        sys.path[:] = [each for each in sys.path if each not in added]
