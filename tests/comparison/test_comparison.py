@@ -13,8 +13,10 @@ import uavdemo
 from tests.stand_ins import BlockDetector, blocks
 from uavdemo.classes import VISDRONE_CLASSES
 from uavdemo.comparison.comparison import Comparison
+from uavdemo.comparison.grouping import FAINT
 from uavdemo.comparison.rules import obvious_rules, parse_rules
 from uavdemo.data.dataset import Dataset, make_detections
+from uavdemo.data.examples import STREET
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.metrics.ground_truth import FALSE_ALARM, GroundTruth
 from uavdemo.metrics.overlap import overlapping
@@ -82,6 +84,18 @@ def test_a_rider_and_the_motorbike_are_two_objects_whichever_is_surer():
 def test_a_faint_box_does_not_take_the_partner_of_a_sure_one():
     b = squares((5, "car", 0.9), (-3, "car", 0.06))
     assert differences(compared(squares((0, "car", 0.9)), b)) == ["both"]
+
+
+@given(st.integers(0, 999), st.booleans())
+def test_faint_boxes_neither_part_nor_unite_the_others(seed, labelled):
+    found = scattered(seed, 40), scattered(seed + 1, 40)
+    truth = truth_of(scattered(seed + 2, 20)) if labelled else None
+
+    def groups(lowest):
+        objects = compared(*found, threshold=FAINT, truth=truth, lowest=lowest).shown
+        return {tuple(opinion.shown for opinion in each.opinions.values()) for each in objects}
+
+    assert groups(0.05) == groups(FAINT)
 
 
 def test_hiding_a_class_shows_fewer_objects_and_changes_none():
@@ -166,3 +180,21 @@ def test_compare_takes_a_picture_its_labels_and_a_threshold_for_each_model(tmp_p
     ]:
         with pytest.raises(uavdemo.InputError, match=message):
             uavdemo.compare(**wrong)
+
+
+@pytest.mark.parametrize("labels", [None, STREET.labels])
+def test_on_the_street_a_second_box_is_no_find_and_hiding_cars_changes_no_dispute(labels):
+    comparison = uavdemo.compare(STREET.picture, ["yolov8n", "spdc-yolo-n"], 0.23, labels=labels)
+    motorbike = np.array([[1488, 773, 1531, 804]])
+    on_it = {
+        each.id: each
+        for each, box in comparison.boxes("yolov8n")
+        if box.class_name == "motor" and sv.box_iou_batch(motorbike, np.array([box.box])) > 0.3
+    }
+    assert [each.difference for each in on_it.values()] == ["both"]
+    before, after = (
+        {(each.id, each.difference) for each in shown.differences}
+        for shown in (comparison, comparison.without(["car"]))
+    )
+    disputes = {each for each in before if each[1] == "class disputed"}
+    assert disputes and disputes <= after <= before

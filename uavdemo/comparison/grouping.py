@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from uavdemo.metrics.overlap import overlapping
+from uavdemo.models.limits import SECOND_GUESS_CEILING
 
 # Looser than the 0.5 of scoring: on a 10 px object, two right boxes can differ by that much.
 SAME_CLASS_IOU = 0.35
@@ -14,7 +15,10 @@ OTHER_CLASS_IOU = 0.5
 OTHER_CLASS_WEIGHT = 0.5
 # One model's boxes on neighbours in a crowd overlap too, so within a model it takes more.
 SECOND_GUESS_IOU = 0.8
-LONE_GUESS_IOU = 0.6  # for a box that no other model has a partner for
+# For a box that no other model has a partner for.
+LONE_BOX_IOU, LONE_GUESS_IOU = 0.45, 0.6
+# Boxes above this are grouped first. Fainter ones then join them, and never part or unite them.
+FAINT = SECOND_GUESS_CEILING
 
 Group = dict[int, list[int]]
 """For each side that has any, the indices of its boxes on one object, surest first."""
@@ -32,7 +36,10 @@ class Side:
 
 
 def group(sides: Sequence[Side]) -> list[Group]:
-    """Every box in exactly one group, which holds at most one label and all the hits on it."""
+    """Every box in exactly one group, which holds at most one label and all the hits on it.
+
+    The last side is the labels.
+    """
     owners = np.concatenate([np.full(len(side.xyxy), at) for at, side in enumerate(sides)])
     starts = np.searchsorted(owners, range(len(sides)))
     xyxy, classes, scores, labels = (
@@ -40,28 +47,32 @@ def group(sides: Sequence[Side]) -> list[Group]:
         for column in ("xyxy", "classes", "scores", "labels")
     )
     pairs, ious = overlapping(xyxy, xyxy, SAME_CLASS_IOU)
-    same_class = classes[pairs[:, 0]] == classes[pairs[:, 1]]
-    same_side = owners[pairs[:, 0]] == owners[pairs[:, 1]]
-    # Weighed by the scores, so that a faint box never takes a sure one's partner.
+    is_label = owners == len(sides) - 1
+    same_class, same_side = (np.equal(*column[pairs.T]) for column in (classes, owners))
+    with_label = is_label[pairs].any(axis=1)
+    # Weighed by the scores, so that a weaker box does not take a surer one's partner.
     affinity = ious * np.sqrt(scores[pairs].prod(axis=1))
     affinity *= np.where(same_class, 1, OTHER_CLASS_WEIGHT)
     order = np.lexsort((pairs[:, 1], pairs[:, 0], -affinity))
     order = order[pairs[order, 0] < pairs[order, 1]]
 
-    def likeliest(wanted: np.ndarray) -> list[list[int]]:
-        return pairs[order[wanted[order]]].tolist()
-
-    groups = _Groups(owners.tolist(), labels.tolist())
-    for a, b in likeliest(same_side & (ious >= SECOND_GUESS_IOU)):
-        groups.join(a, b)
-    groups.join_by_label()
-    for a, b in likeliest(~same_side & (same_class | (ious >= OTHER_CLASS_IOU))):
-        if groups.sides(a).isdisjoint(groups.sides(b)):
-            groups.join(a, b)
-    # What found no partner, and lies on an object that its model has boxed, is a second box.
-    for a, b in likeliest(same_class | (ious >= LONE_GUESS_IOU)):
-        if min(len(groups.sides(a)), len(groups.sides(b))) == 1:
-            groups.join(a, b)
+    guesses = same_side & (ious >= SECOND_GUESS_IOU)
+    partners = ~same_side & (same_class | (ious >= OTHER_CLASS_IOU))
+    seconds = ~with_label & (ious >= np.where(same_class, LONE_BOX_IOU, LONE_GUESS_IOU))
+    groups = _Groups(np.where(is_label, -1, owners).tolist(), labels.tolist())
+    for active in (scores >= FAINT, scores >= 0):
+        turn = order[active[pairs[order]].all(axis=1)]
+        groups.join_hits(np.flatnonzero(active & (labels >= 0)).tolist())
+        for wanted, allowed in (
+            (guesses, None),
+            (partners & ~with_label, groups.share_no_model),
+            (seconds, groups.one_is_lone),
+            (partners & with_label, None),
+        ):
+            for a, b in pairs[turn[wanted[turn]]].tolist():
+                if not allowed or allowed(a, b):
+                    groups.join(a, b)
+        groups.settle(np.flatnonzero(active & ~is_label).tolist())
 
     grouped: list[Group] = []
     for members in groups.all():
@@ -72,35 +83,44 @@ def group(sides: Sequence[Side]) -> list[Group]:
 
 
 class _Groups:
-    """Disjoint sets of boxes. Two labels never come into one."""
+    """Disjoint sets of boxes. Two labels never come into one, nor do two settled groups."""
 
-    def __init__(self, owners: list[int], labels: list[int]) -> None:
+    def __init__(self, models: list[int], labels: list[int]) -> None:
+        """For each box, its model and its label; negative for none."""
         self._labels = labels
-        self._root = list(range(len(owners)))
+        self._root = list(range(len(models)))
         self._members = {box: [box] for box in self._root}
-        self._sides = [{owner} for owner in owners]
+        self._models = [{model} - {-1} for model in models]
         self._label = list(labels)
+        self._settled: set[int] = set()
 
-    def sides(self, box: int) -> set[int]:
-        return self._sides[self._root[box]]
+    def share_no_model(self, a: int, b: int) -> bool:
+        return self._models[self._root[a]].isdisjoint(self._models[self._root[b]])
+
+    def one_is_lone(self, a: int, b: int) -> bool:
+        return any(len(self._models[self._root[box]]) == 1 for box in (a, b))
 
     def join(self, a: int, b: int) -> None:
         roots = {self._root[a], self._root[b]}
         labels = {self._label[root] for root in roots if self._label[root] >= 0}
-        if len(roots) == 1 or len(labels) > 1:
+        if len(roots) == 1 or len(labels) > 1 or roots <= self._settled:
             return
         small, large = sorted(roots, key=lambda root: (len(self._members[root]), root))
         for box in self._members[small]:
             self._root[box] = large
         self._members[large] += self._members.pop(small)
-        self._sides[large] |= self._sides[small]
-        self._label[large] = max(labels, default=-1)
+        self._models[large] |= self._models[small]
+        self._label[large] = max(self._label[large], self._label[small])
+        if small in self._settled:
+            self._settled.add(large)
 
-    def join_by_label(self) -> None:
+    def join_hits(self, boxes: list[int]) -> None:
         first: dict[int, int] = {}
-        for box, label in enumerate(self._labels):
-            if label >= 0:
-                self.join(first.setdefault(label, box), box)
+        for box in boxes:
+            self.join(first.setdefault(self._labels[box], box), box)
+
+    def settle(self, boxes: list[int]) -> None:
+        self._settled = {self._root[box] for box in boxes}
 
     def all(self) -> list[list[int]]:
         return sorted(self._members.values(), key=min)

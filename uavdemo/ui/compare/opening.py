@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -59,7 +60,10 @@ def _ask(settings: Settings) -> dict[str, "Answer"]:
 
     image = read_image(STREET.picture)
     detectors = {key: get_detector(key, settings) for key in DEFAULT_MODELS}
-    return {key: ask(detector, image, LOWEST_SCORE, None) for key, detector in detectors.items()}
+    return {  # without a time: a first call, while the server starts, says nothing about speed
+        key: replace(ask(detector, image, LOWEST_SCORE, None), speed=detector.runtime_name)
+        for key, detector in detectors.items()
+    }
 
 
 def _ask_elsewhere() -> dict[str, "Answer"]:

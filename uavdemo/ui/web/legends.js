@@ -22,11 +22,10 @@ function countText(marks) {
 function caption(result, seen, side, threshold) {
   const { name, colour, size, speed, about } = result.models[side];
   const parts = [make("b", "", swatch(colour), name), make("span", "count", countText(seen.marks[side]))];
-  parts.push(make("span", "setting", `${size} · confidence ${Number(threshold.toFixed(4))}`), make("span", "speed", speed));
-  if (about) {
-    const [line, href] = about;
-    parts.push(make("span", "about", `${line} `, href ? Object.assign(make("a", "", "More"), { href, target: "_blank", ariaLabel: `More on ${name}` }) : ""));
-  }
+  const [line, href] = about ?? [];
+  const link = href ? [Object.assign(make("a", "", "More"), { href, target: "_blank", ariaLabel: `More on ${name}` }), " · "] : [];
+  parts.push(make("span", "setting", `${size} · confidence ${Number(threshold.toFixed(4))}`));
+  parts.push(make("span", "about", line ? `${line} ` : "", ...link, make("span", "speed", speed)));
   if (result.labels) parts.push(make("span", "accuracy", accuracy(seen.marks[side], seen.missed[side])));
   return parts;
 }
