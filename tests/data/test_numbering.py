@@ -7,7 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.labelled import BOXES, in_format, named_boxes, visdrone_text, write, yolo_text
+from tests.labelled import (
+    BOXES,
+    coco_text,
+    in_format,
+    named_boxes,
+    run_command,
+    visdrone_text,
+    write,
+    yolo_text,
+)
 from uavdemo import InputError, read_dataset
 from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.data.numbering import ClassNumbers, ImageIds, Numbering
@@ -145,3 +154,30 @@ def test_numbers_that_could_be_ids_or_names_are_refused_until_the_option_settles
         read(*job)
     assert on_their_pictures(read(*job, pictures=ImageIds.NAMES)) == [True, True]
     assert on_their_pictures(read(*job, pictures=ImageIds.IDS)) == [False, False]
+
+
+@pytest.mark.parametrize("command", ["compare"])
+def test_a_command_names_the_option_and_states_the_reading(tmp_path, monkeypatch, capsys, command):
+    document = json.loads(coco_text(BOXES[:1]))
+    document["categories"] = [{"id": at, "name": name} for at, name in enumerate(CLASSES)]
+    document["annotations"][0]["category_id"] = 0
+    results = json.dumps(
+        [document["annotations"][0] | {"image_id": "a", "category_id": 1, "score": 0.9}]
+    )
+    files = {
+        "d/a.jpg": None,
+        "d/l.json": json.dumps(document),
+        "p.json": results,
+        "q.json": results,
+    }
+    monkeypatch.chdir(write(tmp_path, files))
+    arguments = [command, "--data=d", "--predictions=p.json", "--predictions=q.json", "--out=out"]
+    arguments += ["d"] if command == "compare" else []
+    assert (
+        run_command(monkeypatch, *arguments) == 2 and "--class-numbers" in capsys.readouterr().err
+    )
+    assert (
+        run_command(monkeypatch, *arguments, "--class-numbers=from-1", "--class-numbers=ids") == 0
+    )
+    said = "".join(capsys.readouterr())
+    assert "class 1 is taken to be car" in said and "class 1 is taken to be bus" in said

@@ -14,7 +14,9 @@ import typer
 
 from uavdemo.cli.options import AsJson, Conf, Out, Size, Split
 from uavdemo.cli.sides import (
+    ClassNumbering,
     Labels,
+    PictureNumbering,
     Predictions,
     Protocol,
     Rules,
@@ -85,6 +87,8 @@ def compare(
         list[str] | None, typer.Option("--model", help=f"{MODEL_HELP} Give two.")
     ] = None,
     predictions: Predictions = None,
+    class_numbers: ClassNumbering = None,
+    image_ids: PictureNumbering = None,
     formats: Formats = None,
     conf: Conf = None,
     size: Size = None,
@@ -103,7 +107,9 @@ def compare(
     from uavdemo.metrics.protocols import protocol_named
 
     scoring = protocol_named(protocol)
-    models = load_sides(names or [], predictions or [], sources, labels)
+    models = load_sides(
+        names or [], predictions or [], sources, labels, class_numbers or [], image_ids or []
+    )
     class_map = class_rules(rules or [], models, labels)
     options = Options(formats or [], conf, size, fps, class_map=class_map)
     _run(sources, models, out, replace(options, labels=labels, protocol=scoring), as_json)

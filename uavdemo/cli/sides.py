@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from uavdemo.data.numbering import ClassNumbers, ImageIds, numberings
+
 if TYPE_CHECKING:
     from uavdemo.comparison.prediction_files import PredictionFile
     from uavdemo.data.dataset import Dataset
@@ -23,6 +25,13 @@ Rules = Annotated[
 Predictions = Annotated[
     list[Path] | None,
     typer.Option(help="Another tool's results, in the place of a model; may be repeated."),
+]
+ClassNumbering = Annotated[
+    list[ClassNumbers] | None,
+    typer.Option(help="What the predictions' class numbers are; once, or for each."),
+]
+PictureNumbering = Annotated[
+    list[ImageIds] | None, typer.Option(help="What COCO results' image ids are; once, or for each.")
 ]
 Labels = Annotated[
     Path | None, typer.Option("--data", help="A dataset that holds the pictures, for their labels.")
@@ -69,6 +78,8 @@ def load_sides(
     predictions: Sequence[Path],
     sources: Sequence["Source"],
     labels: "Dataset | None",
+    class_numbers: Sequence[str] = (),
+    image_ids: Sequence[str] = (),
 ) -> list["Detector | PredictionFile"]:
     """The models, then the prediction files."""
     from uavdemo.comparison.prediction_files import PredictionFile, unlabelled
@@ -77,7 +88,8 @@ def load_sides(
 
     detectors = [load(model) for model in models]
     dataset = labels or unlabelled([source.path for source in sources])
-    files = [PredictionFile.read(path, dataset) for path in predictions]
+    readings = zip(predictions, numberings(len(predictions), class_numbers, image_ids), strict=True)
+    files = [PredictionFile.read(path, dataset, numbering=each) for path, each in readings]
     sides: list[Detector | PredictionFile] = [*detectors, *files]
     if warning := budget_warning(sides):
         _say(warning)

@@ -9,6 +9,7 @@ import supervision as sv
 
 from uavdemo.data.archive import Unpacking
 from uavdemo.data.dataset import Dataset, make_detections
+from uavdemo.data.numbering import Numbering
 from uavdemo.data.predictions import read_predictions
 from uavdemo.inference.base import Detector
 
@@ -23,9 +24,13 @@ class PredictionFile:
 
     @classmethod
     def read(
-        cls, path: Path, dataset: Dataset, unpacking: Unpacking | None = None
+        cls,
+        path: Path,
+        dataset: Dataset,
+        unpacking: Unpacking | None = None,
+        numbering: Numbering | None = None,
     ) -> "PredictionFile":
-        files = read_predictions(path, dataset, unpacking)
+        files = read_predictions(path, dataset, unpacking, numbering)
         return cls(path.stem, files.classes, files.detections, files.notes)
 
     def on(self, picture: Path) -> Detector:

@@ -1,7 +1,13 @@
 """How a user says what the numbers in a prediction file stand for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypeVar
+
+from uavdemo.errors import InputError
+
+E = TypeVar("E", bound=StrEnum)
 
 
 class ClassNumbers(StrEnum):
@@ -29,3 +35,20 @@ class Numbering:
 
     classes: ClassNumbers = ClassNumbers.AUTO
     pictures: ImageIds = ImageIds.AUTO
+
+
+def numberings(files: int, classes: Sequence[str], pictures: Sequence[str]) -> list[Numbering]:
+    """One for each prediction file, from options that are given once for all or once for each."""
+    return list(
+        map(Numbering, _each(files, classes, ClassNumbers), _each(files, pictures, ImageIds))
+    )
+
+
+def _each(files: int, given: Sequence[str], kind: type[E]) -> list[E]:
+    values = list(given) or ["auto"]
+    if len(values) not in (1, files) or not set(values) <= set(kind):
+        raise InputError(
+            f"{', '.join(values)}: give one of {', '.join(kind)}, "
+            "once for all prediction files or once for each"
+        )
+    return [kind(value) for value in values] * (files // len(values))

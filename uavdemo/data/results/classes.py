@@ -11,7 +11,7 @@ from uavdemo.data.results.evidence import ENOUGH, settle
 from uavdemo.data.results.format import Results
 from uavdemo.errors import InputError
 
-_OPTION = "--class-numbers (Class numbers in the app)"
+_OPTION = "--class-numbers (Class numbers in the Benchmark tab)"
 _LIST = "put a classes.txt beside the predictions and give their folder"
 _LEAST_AGREEMENT = 0.2  # even a weak model names this share of the objects that it finds
 _COUNTED = (ClassNumbers.FROM_0, ClassNumbers.FROM_1)

@@ -46,7 +46,8 @@ def match_pictures(
         one, other = (each[key].name if key in each else "none" for each in (by_id, by_name))
         raise InputError(
             f"{source}: image_id {key} could be an id of the labels ({one}) or a file's name "
-            f"({other}). Say which with --image-ids (Image ids in the app): ids or names"
+            f"({other}). Say which with --image-ids (Image ids in the Benchmark tab): "
+            "ids or names"
         )
     return readings[possible[0]], possible[0]
 
