@@ -1,9 +1,13 @@
 """`uavdemo app`: the web app."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from uavdemo.cli.options import MODEL_HELP, Trust
+from uavdemo.errors import InputError
 
 
 def app(
@@ -16,9 +20,19 @@ def app(
     data: Annotated[
         Path | None, typer.Option(help="A labelled dataset for the Benchmark tab.", exists=True)
     ] = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", help=f"{MODEL_HELP}, to list in every tab. May be repeated."),
+    ] = None,
+    trust: Trust = False,
 ) -> None:
     """Start the web app, on GRADIO_SERVER_NAME and GRADIO_SERVER_PORT if they are set."""
     from uavdemo.ui.app import serve
+    from uavdemo.ui.models import offer
     from uavdemo.ui.settings import Settings
 
-    serve(Settings.from_environment(examples, data))
+    settings = replace(Settings.from_environment(examples, data), trust=trust)
+    if settings.hosted and (trust or models):
+        raise InputError("--trust and --model are for an app that only this machine can reach")
+    offer(models or [], settings)
+    serve(settings)

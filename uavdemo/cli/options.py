@@ -23,4 +23,4 @@ Size = Annotated[
 Trust = Annotated[
     bool, typer.Option("--trust", help="Let a model with layers of its own run its code.")
 ]
-MODEL_HELP = "A shipped model, a checkpoint, an Ultralytics .pt, an .onnx file or hf:NAME"
+MODEL_HELP = "A shipped model, a checkpoint, an Ultralytics .pt, an .onnx, hf:NAME or file.py:NAME"

@@ -67,7 +67,7 @@ def weights_path(model: str | Path) -> Path:
         raise InputError(
             f"{model}: neither a .safetensors checkpoint nor a trained model "
             f"({', '.join(shipped_models())}). To be run, and not trained or exported, a model may "
-            "also be a .pt, an .onnx or hf:NAME"
+            "also be a .pt, an .onnx, hf:NAME or file.py:NAME"
         )
     path = path.with_suffix(".safetensors")
     if not path.is_file():

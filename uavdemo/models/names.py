@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import chain, count
+from pathlib import Path
 from typing import Protocol
 
 
@@ -27,6 +28,22 @@ def unique_names(models: Iterable[Named]) -> list[str]:
         name = next(name for name in choices if _folded(name) not in names)
         names[_folded(name)] = name
     return list(names.values())
+
+
+def model_name(path: Path) -> str:
+    # Every Ultralytics run's weights are called best; the run's folder tells them apart.
+    run = path.absolute().parent.parent.name if path.parent.name == "weights" else ""
+    return f"{run}-{path.stem}" if run else path.stem
+
+
+def origin_of(path: Path) -> str:
+    return f"{path.absolute().parent.name} {path.suffix[1:]}".strip()
+
+
+def split_script(model: str) -> tuple[str, str]:
+    """The two parts of "file.py:name". Any other model is all file."""
+    parts = re.fullmatch(r"(.*\.py):(\w+)", model, re.IGNORECASE)
+    return (parts[1], parts[2]) if parts else (model, "")
 
 
 def file_name(name: str) -> str:

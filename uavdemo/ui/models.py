@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gradio as gr
 
 from uavdemo.comparison import LOWEST_SCORE  # noqa: F401
 from uavdemo.errors import InputError
 from uavdemo.models.card import Card, read_card, shipped_models
+from uavdemo.models.names import model_name, split_script, unique_names
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.storage import is_stored, scratch_folder, storage_root
 
@@ -24,17 +25,37 @@ DEFAULT_MODELS = ("yolov8n", "spdc-yolo-n")
 # One threshold for both default models: the mean of those at which each does best.
 _BEST = [read_card(name).confidence for name in DEFAULT_MODELS if name in shipped_models()]
 DEFAULT_CONFIDENCE = round(fmean(_BEST or [Card.confidence]), 2)
-_UPLOADED = re.compile(r"upload:([0-9a-f]{32}/[^/\\]+\.safetensors)")
-_loading = threading.Lock()
+UPLOAD_HELP = "an .onnx file, or a .safetensors checkpoint with its .json card"
+PATH_HELP = "the path of a checkpoint, a .pt or an .onnx, or hf:NAME"
+_UPLOADED = re.compile(r"upload:([0-9a-f]{32}/[^/\\]+\.(?:safetensors|onnx))")
+_UPLOADS = {frozenset([".safetensors", ".json"]): ".safetensors", frozenset([".onnx"]): ".onnx"}
+_HUB = "hf:"
+_offered: list[str] = []  # by whoever started the app
+# Apart, so that a visitor's own model never holds up or pushes out the shipped ones.
+_loading_shipped, _loading_own = threading.Lock(), threading.Lock()
 
 
 def get_detector(key: str, settings: Settings) -> "Detector":
-    """The detector for a shipped name, an uploaded checkpoint's key or, locally, a path."""
-    source = model_source(key, settings)
-    with _loading:
-        if source in shipped_models():
-            return _shipped(source)
-        return _own(source, Path(source).stat().st_mtime_ns)
+    """The detector for a shipped name, an upload's key or, locally, whatever `load` takes."""
+    if key in shipped_models():
+        with _loading_shipped:
+            return _shipped(key)
+    source, uploaded = model_source(key, settings), bool(_UPLOADED.fullmatch(key))
+    path = _file_of(source)
+    changed_at = path.stat().st_mtime_ns if path.exists() else 0
+    trust = settings.trust and not (uploaded or settings.hosted)
+    with _loading_own:
+        detector = _own(source, changed_at, trust, settings.hosted)
+    if uploaded:
+        detector.origin = "uploaded"
+    return detector
+
+
+def offer(keys: Sequence[str], settings: Settings) -> None:
+    """List these after the shipped models, once they are seen to load."""
+    for key in keys:
+        get_detector(key, settings)
+    _offered[:] = keys
 
 
 def load_all(settings: Settings) -> None:
@@ -44,7 +65,7 @@ def load_all(settings: Settings) -> None:
 
 
 def model_source(key: str, settings: Settings) -> str:
-    """The name or checkpoint path behind a key, if this app may open it."""
+    """What to give `load` for a key, if this app may open it."""
     if key in shipped_models():
         return key
     if uploaded := _UPLOADED.fullmatch(key or ""):
@@ -52,47 +73,66 @@ def model_source(key: str, settings: Settings) -> str:
         if not path.is_file():
             raise InputError(f"{path.name}: the upload has expired; add it again")
         return str(path)
-    path = Path(key or "").expanduser()
-    if settings.hosted or not path.is_file():
+    if settings.hosted or not key or not (key.startswith(_HUB) or _file_of(key).is_file()):
         raise InputError(f"{key}: no such model; choose one of {', '.join(shipped_models())}")
-    if is_stored(path):
-        raise InputError(f"{path.name}: an uploaded file cannot be opened by its path")
-    return str(path)
+    if is_stored(_file_of(key)):
+        raise InputError(f"{_file_of(key).name}: an uploaded file cannot be opened by its path")
+    return key
 
 
 def store_checkpoint(files: Sequence[Path]) -> str:
-    """Keep uploaded weights beside their card, and return their key."""
+    """Keep an uploaded model, and return its key."""
     by_suffix = {file.suffix.lower(): file for file in files}
-    if len(files) != 2 or set(by_suffix) != {".safetensors", ".json"}:
+    if len(by_suffix) < len(files) or not (kind := _UPLOADS.get(frozenset(by_suffix))):
         raise InputError(
-            f"{', '.join(file.name for file in files)}: upload one .safetensors file together"
-            " with its .json card. A .pt file can run code, so it is never taken as an upload"
+            f"{', '.join(file.name for file in files)}: upload {UPLOAD_HELP}. A .pt file can run"
+            " code, so it is never taken as an upload; `yolo export format=onnx` converts one"
         )
-    weights = scratch_folder() / f"{by_suffix['.safetensors'].stem}.safetensors"
+    weights = scratch_folder() / f"{by_suffix[kind].stem}{kind}"
     for suffix, file in by_suffix.items():
         shutil.copyfile(file, weights.with_suffix(suffix))
     return f"upload:{weights.parent.name}/{weights.name}"
 
 
+def model_choices(others: Sequence[str] = ()) -> list[tuple[str, str]]:
+    """The name and key of each model to list: the app's own, and then `others`."""
+    keys = list(dict.fromkeys([*shipped_models(), *_offered, *others]))
+    return list(zip(unique_names(map(_listed, keys)), keys, strict=True))
+
+
 def model_picker(label: str, value: str, **options: Any) -> gr.Dropdown:
-    """A list of the shipped models. Its value is a key for `get_detector`."""
-    names = shipped_models()
-    chosen = value if value in names else None
-    return gr.Dropdown(names, value=chosen, label=label, filterable=False, **options)
+    """Its value is a key for `get_detector`."""
+    chosen = value if value in shipped_models() else None
+    return gr.Dropdown(model_choices(), value=chosen, label=label, filterable=False, **options)
 
 
 def pick(key: str, others: Sequence[str] = ()) -> Any:
-    """The update that sets a picker to `key`, listing it and `others` after the shipped models."""
-    keys = dict.fromkeys([*shipped_models(), *others, key])
-    return gr.update(choices=[(Path(each).name, each) for each in keys], value=key)
+    """The update that sets a picker to `key`, and lists it and `others` too."""
+    return gr.update(choices=model_choices([*others, key]), value=key)
 
 
-def _load(source: str, _changed_at: int = 0) -> "Detector":
+class _Listed(NamedTuple):
+    name: str
+    origin: str
+
+
+def _listed(key: str) -> _Listed:
+    path = Path(key.removeprefix(_HUB))
+    folder = path.parent.name
+    return _Listed(model_name(path) + path.suffix, "" if ":" in folder else folder)
+
+
+def _file_of(key: str) -> Path:
+    return Path(split_script(key.removeprefix(_HUB))[0]).expanduser()
+
+
+def _load(
+    source: str, _changed_at: int = 0, trust: bool = False, hosted: bool = False
+) -> "Detector":
     from uavdemo.inference.detector import load
 
-    return load(source)
+    return load(source, trust=trust, bounded=hosted)
 
 
-# Apart, so that visitors' own models never push out the shipped ones.
 _shipped = lru_cache(maxsize=None)(_load)
-_own = lru_cache(maxsize=3)(_load)
+_own = lru_cache(maxsize=4)(_load)

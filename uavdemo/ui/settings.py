@@ -47,6 +47,7 @@ class Settings:
     examples: Path | None = None  # shown instead of the downloaded photos
     data: Path | None = None  # the dataset that the Benchmark tab offers
     source_url: str | None = None
+    trust: bool = False  # a model that is named by its path may run its code
 
     @property
     def limits(self) -> Limits:

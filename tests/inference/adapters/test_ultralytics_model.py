@@ -17,6 +17,8 @@ from tests.foreign import (
     yolo,
 )
 from uavdemo import InputError, load
+from uavdemo.inference.adapters.checked_runtime import in_half_precision
+from uavdemo.inference.graph import as_input
 from uavdemo.inference.runtimes import choose_runtime
 from uavdemo.models.size import measure_architecture
 from uavdemo.yolo_parts import ultralytics
@@ -118,6 +120,15 @@ def test_it_runs_on_the_fast_runtime_at_any_shape(stock):
         assert_same_objects(fast(image), plain(image))
     assert not fast.notes and fast.fingerprint != plain.fingerprint
     assert fast.runtime_name == load("yolov8n", choose_runtime(None, False)).runtime_name
+
+
+def test_the_form_that_a_gpu_runs_keeps_its_coordinates_in_float32(stock):
+    network, pixels = load(stock, "torch")._network, IMAGE[None, :128, :160].copy()
+    boxes, scores = in_half_precision(network, "cpu")(torch.from_numpy(pixels))
+    true_boxes, true_scores = network(as_input(pixels))
+    torch.testing.assert_close(scores, true_scores, atol=0.01, rtol=0)
+    likely = true_scores.amax(2) > 0.1
+    torch.testing.assert_close(boxes[likely], true_boxes[likely], atol=0.1, rtol=0)
 
 
 def test_layers_of_its_own_need_trust_and_their_code(with_own_layer, stock):

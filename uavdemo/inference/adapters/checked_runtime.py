@@ -2,7 +2,7 @@
 
 import copy
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -106,12 +106,16 @@ class _CudaRuntime:
 
     def _graph(self, shape: tuple[int, ...]) -> CudaGraph:
         """With a copy of its own, since a head keeps the anchors of the last shape only."""
-        module = FromBytes(self._network).to("cuda", torch.float16)
-        head = module.get_submodule("network").get_submodule("model.model")[-1]  # type: ignore[index]
-        head.shape = None
-        # In float16, coordinates would be rounded to whole pixels.
-        head.float().register_forward_pre_hook(_in_float32)
-        return CudaGraph(module, shape)
+        return CudaGraph(in_half_precision(self._network, "cuda"), shape)
+
+
+def in_half_precision(network: "BareYolo", device: str) -> nn.Module:
+    """But for the head, whose coordinates float16 would round to whole pixels."""
+    module: Any = FromBytes(network).to(device, torch.float16)
+    head = module.network.head
+    head.shape = None
+    head.float().register_forward_pre_hook(_in_float32)
+    return module
 
 
 def _in_float32(_: nn.Module, inputs: tuple[list[Tensor]]) -> tuple[list[Tensor]]:

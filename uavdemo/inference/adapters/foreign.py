@@ -1,5 +1,6 @@
 """What all adapters share."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from uavdemo.errors import InputError, brief
+
+HOW_TO_TRUST = "If you trust the file, add --trust to the command (in Python, trust=True)"
 
 
 @contextmanager
@@ -29,14 +32,15 @@ def existing_file(model: str) -> Path:
     return path
 
 
-def model_name(path: Path) -> str:
-    # Every Ultralytics run's weights are called best; the run's folder tells them apart.
-    run = path.absolute().parent.parent.name if path.parent.name == "weights" else ""
-    return f"{run}-{path.stem}" if run else path.stem
-
-
-def origin_of(path: Path) -> str:
-    return f"{path.absolute().parent.name} {path.suffix[1:]}".strip()
+@contextmanager
+def importable(*folders: Path) -> Iterator[None]:
+    """Unlike the script that made a model, our command does not import from where it runs."""
+    added = [each for each in dict.fromkeys(map(str, folders)) if each not in sys.path]
+    sys.path += added
+    try:
+        yield
+    finally:
+        sys.path[:] = [each for each in sys.path if each not in added]
 
 
 def measure_gflops(one_pass: Callable[[], object]) -> float | None:

@@ -1,14 +1,18 @@
 """Any function from a picture to `sv.Detections`."""
 
+import sys
 import threading
+import uuid
 from collections.abc import Callable, Sequence
+from importlib import util
+from pathlib import Path
 
 import numpy as np
 import supervision as sv
 
 from uavdemo.boxes import Letterbox, resize
 from uavdemo.errors import InputError
-from uavdemo.inference.adapters.foreign import blamed_on
+from uavdemo.inference.adapters.foreign import HOW_TO_TRUST, blamed_on, importable
 from uavdemo.inference.base import Detector
 from uavdemo.models.card import Card
 from uavdemo.models.limits import check_confidence, check_size
@@ -35,6 +39,24 @@ def wrap(
     name = name or str(getattr(function, "__name__", "function")).strip("<>")
     size = None if size is None else check_size(size)
     return FunctionDetector(function, name, [*map(str, classes)], size, confidence)
+
+
+def from_script(path: Path, name: str, trust: bool) -> Detector:
+    """The detector that a Python file holds under `name`; without a name, its only one."""
+    if not trust:
+        raise InputError(f"{path}: opening it runs its code. {HOW_TO_TRUST}")
+    spec = util.spec_from_file_location(f"uavdemo_script_{uuid.uuid4().hex}", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = util.module_from_spec(spec)
+    with importable(path.absolute().parent), blamed_on(path, "failed"):
+        spec.loader.exec_module(module)
+    held = {key: each for key, each in vars(module).items() if isinstance(each, Detector)}
+    if name in held or (not name and len(held) == 1):
+        return held[name] if name else held.popitem()[1]
+    raise InputError(
+        f"{path}: name one of its detectors, as {path.name}:NAME; it has "
+        f"{', '.join(held) or 'none. Make one with uavdemo.wrap'}"
+    )
 
 
 class FunctionDetector(Detector):

@@ -27,6 +27,7 @@ from uavdemo.inference.graph import Likely, as_input, pick_likely
 from uavdemo.inference.tiling import Pass
 from uavdemo.models.card import LARGEST_INPUT, MOST_CLASSES
 from uavdemo.models.limits import LOWEST_CONFIDENCE, check_confidence
+from uavdemo.models.names import model_name, origin_of
 
 SMALLEST_UPLOADED = 160  # a smaller input would cut a large picture into thousands of tiles
 _LONGEST_NAME = 100
@@ -39,7 +40,7 @@ def open_onnx(path: Path, bounded: bool = False) -> Detector:
         graph = OnnxGraph(path, bounded)
         ours = "confidence" in graph.metadata  # no export of Ultralytics' states one
         detector = OurExport(graph) if ours else YoloExport(graph)
-    detector.origin, detector.weights_digest = foreign.origin_of(path), digest(path)
+    detector.origin, detector.weights_digest = origin_of(path), digest(path)
     detector.parameters, detector.precision = graph.facts.parameters, graph.facts.precision
     detector.runtime_name, detector.device = f"ONNX Runtime {detector.precision}", "cpu"
     if graph.fixed and graph.shape[0] != graph.shape[1]:
@@ -54,7 +55,7 @@ class OnnxGraph:
     def __init__(self, path: Path, bounded: bool) -> None:
         self._session = (BoundedSession if bounded else Session)(path, torch.get_num_threads())
         self._running = threading.Lock()
-        self.facts, self.name = self._session.facts, foreign.model_name(path)
+        self.facts, self.name = self._session.facts, model_name(path)
         self.metadata = self.facts.metadata
         if "names" not in self.metadata:
             raise InputError(f"{path}: names no classes, as Ultralytics' exports and ours do")

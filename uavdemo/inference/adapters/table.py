@@ -7,6 +7,7 @@ from typing import NamedTuple
 from uavdemo.errors import InputError
 from uavdemo.inference.adapters.foreign import existing_file
 from uavdemo.inference.base import Detector
+from uavdemo.models.names import split_script
 
 
 class Request(NamedTuple):
@@ -44,13 +45,21 @@ def _onnx(request: Request) -> Detector:
     return open_onnx(existing_file(request.model), request.bounded)
 
 
+def _script(request: Request) -> Detector:
+    from uavdemo.inference.adapters.function import from_script
+
+    path, name = split_script(request.model)
+    return from_script(existing_file(path), name, request.trust)
+
+
 def _only_on(runtime: str, request: Request) -> None:
     if request.runtime not in (None, runtime):
         raise InputError(f"{request.model}: runs only on {runtime}, not on {request.runtime}")
 
 
 ADAPTERS: dict[str, Callable[[Request], Detector]] = {
-    r"hf:.*": _transformers,
+    r"(?-i:hf):.*": _transformers,
     r".*\.pt": _ultralytics,
     r".*\.onnx": _onnx,
+    r".*\.py(:\w+)?": _script,
 }

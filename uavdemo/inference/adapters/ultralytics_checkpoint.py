@@ -4,8 +4,6 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,7 @@ from typing import Any
 from torch import nn, serialization
 
 from uavdemo.errors import InputError, brief
-from uavdemo.inference.adapters.foreign import blamed_on
+from uavdemo.inference.adapters.foreign import HOW_TO_TRUST, blamed_on, importable
 from uavdemo.yolo_parts import ultralytics
 
 _STANDARD = ("builtins", "collections", "numpy", "pathlib", "torch", "torchvision")
@@ -54,10 +52,7 @@ def _load_safely(path: Path) -> dict[str, Any]:
 def _why_refused(needed: list[str]) -> str:
     own = [name for name in needed if not _is_stock(name)]
     named = ", ".join(own[:5]) + ", …" * (len(own) > 5) if own else "more than stock layers"
-    return (
-        f"needs {named}, and loading that runs the file's code. "
-        "If you trust the file, add --trust (in Python, trust=True)"
-    )
+    return f"needs {named}, and loading that runs the file's code. {HOW_TO_TRUST}"
 
 
 def _is_stock(name: str) -> bool:
@@ -68,7 +63,7 @@ def _is_stock(name: str) -> bool:
 
 
 def _load_trusted(copy: Path, path: Path, needed: list[str]) -> dict[str, Any]:
-    with _importable(Path.cwd(), path.absolute().parent):
+    with importable(Path.cwd(), path.absolute().parent):
         # First, or Ultralytics would install whichever package bears a missing module's name.
         for name in needed:
             if not name.startswith(("ultralytics.", "pathlib.")):
@@ -86,14 +81,3 @@ def _import(name: str, path: Path) -> None:
             f"{path}: needs {name}, which cannot be imported ({brief(error)}). Install its code, "
             "or work in the folder that holds it"
         ) from error
-
-
-@contextmanager
-def _importable(*folders: Path) -> Iterator[None]:
-    """Unlike the script that trained the model, our command does not import from where it runs."""
-    added = [each for each in dict.fromkeys(map(str, folders)) if each not in sys.path]
-    sys.path += added
-    try:
-        yield
-    finally:
-        sys.path[:] = [each for each in sys.path if each not in added]

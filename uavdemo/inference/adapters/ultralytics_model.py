@@ -25,6 +25,7 @@ from uavdemo.inference.differentiable import Differentiable, RawScores, feature_
 from uavdemo.inference.graph import Likely, as_input
 from uavdemo.inference.runtimes import sparing_cores
 from uavdemo.models.card import LARGEST_INPUT
+from uavdemo.models.names import model_name, origin_of
 from uavdemo.models.network import count_parameters
 from uavdemo.yolo_parts import ultralytics
 
@@ -34,7 +35,7 @@ _PROBE_SIDE = 256
 class UltralyticsDetector(YoloDetector):
     def __init__(self, path: Path, runtime: str | None = None, trust: bool = False) -> None:
         model, settings, own_code = read_checkpoint(path, trust)
-        self.origin, self.weights_digest = foreign.origin_of(path), digest(path)
+        self.origin, self.weights_digest = origin_of(path), digest(path)
         with foreign.blamed_on(path, "cannot be run"):
             classes = _classes(model.names)
             size = int(np.clip(np.max(settings.get("imgsz") or 640), 32, LARGEST_INPUT))
@@ -44,7 +45,7 @@ class UltralyticsDetector(YoloDetector):
             self._network = BareYolo(
                 model, _prepare(model, len(classes), settings, path), self._source
             )
-            super().__init__(foreign.model_name(path), classes, size, self._network.layout)
+            super().__init__(model_name(path), classes, size, self._network.layout)
             self.parameters = count_parameters(model)
         self._runtime = CheckedRuntime(self._network, runtime, self.frame(16, 9, size), self.name)
         self.runtime_name = self._runtime.name
