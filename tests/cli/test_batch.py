@@ -54,7 +54,7 @@ def test_predictions_are_refused_as_labels_and_skipped_files_are_listed(run, tmp
     ("command", "name"),
     [
         (["eval", "--data", STREET.picture.parent], "tables/ap50.csv"),
-        (["export", "--format=openvino"], "yolov8n.bin"),
+        (["export", "--format=openvino"], "yolov8n_openvino_model/yolov8n.bin"),
     ],
 )
 def test_no_command_replaces_a_users_file(run, tmp_path, command, name):
