@@ -95,8 +95,10 @@ def test_a_clip_is_as_long_as_its_picture(tmp_path):
     assert video_info(clip(tmp_path / "clip.mkv", 20, 9)).seconds == pytest.approx(3, abs=0.2)
 
 
-def test_a_cut_is_noticed_in_a_file_that_does_not_count_its_frames(tmp_path):
-    path = clip(tmp_path / "clip.mkv", sound=3)
+@pytest.mark.parametrize("suffix", [".mkv", ".avi"])
+def test_a_cut_is_noticed_in_other_containers_too(tmp_path, suffix):
+    path = clip(tmp_path / f"clip{suffix}", sound=3)
+    assert len(list(read_frames(path))) == 30
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 3])
     with pytest.raises(InputError, match="cut short"):
         list(read_frames(path))

@@ -176,6 +176,8 @@ def _info(stream: av.VideoStream) -> VideoInfo:
 
 
 def _stated_seconds(stream: av.VideoStream) -> float:
+    if stream.container.format.name == "avi" and stream.frames and stream.time_base:
+        return float(stream.frames * stream.time_base)  # FFmpeg shortens the length of a cut file
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     return (stream.container.duration or 0) / av.time_base  # type: ignore[attr-defined]
