@@ -24,6 +24,7 @@ STOCK, EXPORT = "stock Ultralytics YOLOv8n", "Ultralytics' OpenVINO export"
 CPU_TARGETS = {"yolov8n": 3.0, "spdc-yolo-n": 1.5}
 GPU_TARGETS = {"yolov8n": 2.0}
 EAGER_TARGET = 2.5
+OWN, OWN_TARGET = "that same .pt as a user's model", 2.0
 
 
 def time_inference(image: np.ndarray) -> Iterator[Timing]:
@@ -33,7 +34,9 @@ def time_inference(image: np.ndarray) -> Iterator[Timing]:
     with tempfile.TemporaryDirectory() as folder:
         calls = _stock_calls(image, Path(folder), export)
         calls |= {name: partial(each, image, CONFIDENCE, SIZE) for name, each in small.items()}
-        times = median_times(calls, repeats=15)
+        own = load(Path(folder, "stock.pt"))
+        times = median_times(calls | {OWN: partial(own, image, CONFIDENCE, SIZE)}, repeats=15)
+    yield Timing(f"{OWN}, {own.runtime_name}", times[OWN], STOCK, times[STOCK], OWN_TARGET)
     for name, detector in small.items():
         job = f"{name}, {detector.runtime_name}"
         yield Timing(job, times[name], STOCK, times[STOCK], targets.get(name))

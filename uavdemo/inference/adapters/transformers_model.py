@@ -25,6 +25,7 @@ from uavdemo.models.network import count_parameters
 
 CONFIDENCE = 0.5  # the library's own default
 _PROBE_SIDE = 512
+_INSTALL = 'pip install -c constraints.txt -e ".[transformers]"'
 _loading = threading.Lock()  # the library's verbosity is the process's
 
 
@@ -35,7 +36,7 @@ class TransformersDetector(Detector):
 
     def __init__(self, source: str, trust: bool = False) -> None:
         if not find_spec("transformers"):
-            raise InputError(f'hf:{source}: needs an extra: pip install -e ".[transformers]"')
+            raise InputError(f"hf:{source}: needs uavdemo's transformers extra: {_INSTALL}")
         folder = Path(source).expanduser()
         with blamed_on(f"hf:{source}", "cannot be loaded as an object detector"):
             self._processor, model = _load(str(folder) if folder.is_dir() else source, trust)
