@@ -12,6 +12,9 @@ from tests.stand_ins import CLASSES, BlockDetector, blocks
 from uavdemo.classes import VISDRONE_CLASSES
 from uavdemo.cli import main
 from uavdemo.data.dataset import Dataset, make_detections
+from uavdemo.metrics.analysis import analyse
+from uavdemo.metrics.protocols import COCO
+from uavdemo.metrics.tables import prepare
 from uavdemo.models.card import write_card
 
 WIDTH, HEIGHT = 200, 100
@@ -155,6 +158,12 @@ def noisy_predictions(dataset, seed, noise=0.1):
     return dict(zip(dataset.annotations, predicted(dataset.classes, *scenes).values(), strict=True))
 
 
+def analysed(dataset, predictions, protocol=COCO, flights=None, kinds=None):
+    """The Result of predictions with the dataset's class ids. Each picture is its own flight."""
+    flights = np.arange(len(dataset.annotations)) if flights is None else flights
+    return analyse("model", None, prepare(dataset, predictions, protocol), flights, kinds or {})
+
+
 def install_stand_ins(folder, monkeypatch):
     """Ship two BlockDetectors instead of the real models: "blunt" calls every block a car."""
     detectors = {"blunt": BlockDetector("blunt", cars_only=True), "sharp": BlockDetector("sharp")}
@@ -163,7 +172,9 @@ def install_stand_ins(folder, monkeypatch):
         write_card(detector.card, folder / f"checkpoints/{name}.json")
     monkeypatch.setenv("UAVDEMO_CACHE", str(folder / "cache"))
     monkeypatch.setattr("uavdemo.models.card.CHECKPOINTS", folder / "checkpoints")
-    monkeypatch.setattr("uavdemo.inference.detector.load", detectors.__getitem__)
+    monkeypatch.setattr(
+        "uavdemo.inference.detector.load", lambda model, **_: detectors[Path(model).stem]
+    )
     monkeypatch.setattr("uavdemo.ui.models._shipped", detectors.__getitem__)
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(folder / "stored"))
     return detectors

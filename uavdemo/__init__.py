@@ -13,6 +13,8 @@ _EXPORTS = {
     "read_dataset": "uavdemo.data.reader",
     "load": "uavdemo.inference.detector",
     "compare": "uavdemo.comparison.run",
+    "evaluate": "uavdemo.evaluation.run",
+    "wrap": "uavdemo.inference.adapters.function",
     "heatmap": "uavdemo.explain.explanation",
 }
 __all__ = ["InputError", *_EXPORTS]

@@ -43,30 +43,36 @@ def test_json_has_each_models_scores_and_the_difference(evaluate, tmp_path):
     assert "blunt, sharp: Unmatched dataset classes, counted as missed: bus." in err
 
 
+def test_each_model_is_scored_at_each_size_against_the_first_at_that_size(evaluate, tmp_path):
+    models = ["--model", "blunt", "--model", "sharp", "--name", "Ours = sharp"]
+    options = ["--size", 32, "--size", 640, "--leave-out", "Car", "--json"]
+    _, out, _ = evaluate("--data", car_park(tmp_path / "d", 4), *models, *options)
+    results = json.loads(out)["results"]
+    keys = ("model", "size", "precision", "recall", "map50", "map75", "parameters", "gflops")
+    assert [[each[key] for key in keys] for each in results[2:]] == [
+        ["blunt", 640, 0, 0, 0, 0, 1000, None],
+        ["Ours", 640, 1, 1, 1, 1, 1000, None],
+    ]
+    assert [each["size"] for each in results[:2]] == [32, 32]
+    assert [each["difference"]["baseline_size"] for each in results[1::2]] == [32, 640]
+
+
 def test_out_gets_the_report_with_every_chart_and_table(evaluate, tmp_path):
     data, out = car_park(tmp_path / "d", pictures=24), tmp_path / "out"
     before = sorted(data.rglob("*"))
-    status, text, _ = evaluate(
-        "--data",
-        data,
-        "--model",
-        "blunt",
-        "--model",
-        "sharp",
-        "--protocol",
-        "visdrone",
-        "--out",
-        out,
-    )
+    models = ["--model", "blunt", "--model", "sharp"]
+    status, text, _ = evaluate("--data", data, *models, "--protocol", "visdrone", "--out", out)
     assert status == 0 and sorted(data.rglob("*")) == before
     assert "VisDrone protocol" in text and "The gain is distinguishable from sampling noise" in text
     report = (out / "report.html").read_text("utf-8")
     assert report.count('src="data:image/svg+xml') == report.count("src=") == 9
-    for suffix, start in {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF", "tex": b"% "}.items():
-        assert [path.read_bytes().startswith(start) for path in out.glob(f"*/*.{suffix}")] == [
-            True
+    for suffix, start in {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}.items():
+        assert [path.read_bytes()[: len(start)] for path in out.glob(f"*/*.{suffix}")] == [
+            start
         ] * 9
-    assert "van,60,0.0,100.0,+100.0,+100.0,+100.0,better" in (out / "tables/ap50.csv").read_text()
+    assert "sharp & $1024$ & $\\mathbf{100.0}$" in (out / "tables/scores.tex").read_text()
+    gain = "van,sharp,60,100.0,blunt,+100.0,+100.0,+100.0,better"
+    assert gain in (out / "tables/ap50.csv").read_text()
 
 
 def test_classes_with_other_names_need_a_rule(evaluate, tmp_path):

@@ -1,59 +1,112 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from tests.labelled import car_park, install_stand_ins, run_command
 from uavdemo import InputError, load, read_dataset, read_image
 from uavdemo.evaluation.rescore import slice_of, slice_scores
-from uavdemo.evaluation.shipped_results import load_shipped, results_path
+from uavdemo.evaluation.stored_results import read_results, results_path, shipped_report
 from uavdemo.metrics import store
+from uavdemo.metrics.subsets import ALL, SIZES
 from uavdemo.models.card import read_card, shipped_models, weights_path
 from uavdemo.models.limits import LOWEST_CONFIDENCE
+from uavdemo.render.pages import report_html
+
+FORMAT_1 = Path(__file__).with_name("format-1.benchmark.npz")  # "blunt" on 24 pictures, by 0.1.0
 
 
 @pytest.fixture
-def rescored(tmp_path, monkeypatch):
+def command(tmp_path, monkeypatch):
+    """Runs a command on a car park, with stand-ins for the shipped models."""
     install_stand_ins(tmp_path, monkeypatch)
-    assert load_shipped() is None
-    assert run_command(monkeypatch, "rescore", "--data", car_park(tmp_path / "park")) == 0
+    data = car_park(tmp_path / "park", 24)
+    return lambda name, *options: run_command(monkeypatch, name, "--data", data, *options)
+
+
+@pytest.fixture
+def rescored(command, tmp_path):
+    assert shipped_report() is None
+    assert command("rescore", "--model", tmp_path / "checkpoints", "--size", 64) == 0
 
 
 def test_the_cards_and_the_stored_results_get_the_measurements(rescored):
-    benchmark, cards = load_shipped()
-    assert [card.scores["coco"]["map50"] for card in cards.values()] == [0.5, 1]
-    assert [model.analyses["visdrone"].ap[0, 0] for model in benchmark.models] == [0.5, 1]
-    assert 0.6 < cards["blunt"].confidence < 0.9  # above the vans, which it takes for cars
-    assert (cards["sharp"].scores["data"], cards["sharp"].scores["pictures"]) == ("park", 12)
-    assert cards["sharp"].scores["latency_ms"] > 0
-    assert benchmark.statistics.sizes.tolist() == [[0, 0, 5, 7, 0], [0, 0, 30, 0, 0]]
-    assert benchmark.statistics.centres.sum() == 42
+    report = shipped_report()
+    blunt, sharp = report.cards.values()
+    assert [card.scores["coco"]["map50"] for card in (blunt, sharp)] == [0.5, 1]
+    assert [(each.size, each.ap[0, 0]) for each in report.curves["blunt"]] == [
+        (64, 0.5),
+        (1024, 0.5),
+    ]
+    assert 0.6 < blunt.confidence < 0.9  # above the vans, which it takes for cars
+    assert (sharp.scores["data"], sharp.scores["pictures"]) == ("park", 24)
+    assert sharp.scores["latency_ms"] > 0
+    statistics = report.evaluation.statistics
+    assert statistics.sizes.tolist() == [[0, 0, 5, 19, 0], [0, 0, 53, 7, 0]]
+    assert statistics.centres.sum() == 84
 
 
-def test_results_of_other_weights_are_not_shown(rescored):
-    weights_path("blunt").write_text("trained further")
-    benchmark, _ = load_shipped()
-    assert [model.name for model in benchmark.models] == ["sharp"]
-    assert benchmark.notes[0].startswith("blunt: Its stored results are missing or out of date")
+@pytest.mark.parametrize("name", ["rescore", "retime", "calibrate"])
+@pytest.mark.parametrize("options", [[], ["--model", "sharp"]])
+def test_shipped_checkpoints_change_only_when_asked_for_by_path(
+    command, tmp_path, capsys, name, options
+):
+    def files():
+        return {path: path.read_bytes() for path in (tmp_path / "checkpoints").iterdir()}
+
+    before = files()
+    assert (command(name, *options), files()) == (2, before)
+    assert "path" in capsys.readouterr().err
+
+
+def test_retiming_times_all_in_one_run_and_changes_no_score(rescored, command, tmp_path):
+    assert command("rescore", "--model", weights_path("sharp"), "--size", 64) == 0
+    before = shipped_report().evaluation.results
+    assert command("retime", "--model", tmp_path / "checkpoints") == 0
+    after = shipped_report().evaluation.results
+    assert [len({each.run.timed_at for each in results}) for results in (before, after)] == [2, 1]
+    assert [(each.size, each.ap.tolist()) for each in after] == [
+        (each.size, each.ap.tolist()) for each in before
+    ]
+    assert read_card("blunt").scores["latency_ms"] == round(after[0].run.latency_ms, 2)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [(weights_path, "missing or out of date"), (results_path, "not stored results")],
+)
+def test_results_of_other_weights_or_damaged_ones_are_not_shown(rescored, spoil, message):
+    spoil("blunt").write_text("something else")
+    evaluation = shipped_report().evaluation
+    assert evaluation.models == ["sharp"] and message in evaluation.notes[0]
 
 
 def test_results_on_other_pictures_are_not_mixed_in(rescored, tmp_path, monkeypatch):
-    run_command(monkeypatch, "rescore", "--data", car_park(tmp_path / "few", 3), "--model", "sharp")
-    assert list(load_shipped()[1]) == ["blunt"]
+    few = car_park(tmp_path / "few", 3)
+    run_command(monkeypatch, "rescore", "--data", few, "--model", weights_path("sharp"))
+    assert shipped_report().evaluation.notes == ["sharp: Not shown, as it was scored on few."]
 
 
-def test_results_of_another_format_are_refused(rescored, monkeypatch):
-    monkeypatch.setattr(store, "FORMAT", 2)
-    with pytest.raises(InputError, match="its format is 1, not 2"):
+def test_results_of_a_later_format_are_refused(rescored, monkeypatch):
+    monkeypatch.setattr(store, "FORMAT", 3)
+    with pytest.raises(InputError, match="its format is 2, not 3"):
         store.load(results_path("sharp"))
 
 
-@pytest.mark.parametrize("name", shipped_models())
-def test_a_shipped_card_agrees_with_its_stored_results(name):
-    benchmark, cards = load_shipped()
-    analyses = benchmark.models[benchmark.model_index(name)].analyses
-    for protocol, analysis in analyses.items():
-        stated = cards[name].scores[protocol]
-        np.testing.assert_allclose(analysis.ap[0], [stated["map50"], stated["map50_95"]], atol=1e-5)
-    assert (len(benchmark.pictures), cards[name].confidence) == (548, analyses["coco"].confidence)
+def test_results_of_format_1_open_whole_and_beside_new_ones(rescored):
+    new = read_results("blunt").results[:2]
+    shutil.copyfile(FORMAT_1, results_path("blunt"))
+    for old, now in zip(read_results("blunt").results, new, strict=True):
+        assert (old.protocol, old.size, old.run.parameters) == (now.protocol, 1024, 1000)
+        for name in ("precision", "f1", "error_cost", "error_counts", "confusion", "tallies"):
+            np.testing.assert_allclose(getattr(old, name), getattr(now, name))
+        for name in (ALL, *SIZES):
+            np.testing.assert_allclose(old.subsets[name].ap[:, :2], now.subsets[name].ap[:, :2])
+        np.testing.assert_allclose(old.subsets[ALL].resampled, now.subsets[ALL].resampled)
+    page = report_html(shipped_report().by_size()[-1])
+    assert "sharp scores 50.0 mAP50 points above blunt (95% interval +50.0" in page
+    assert ">nan<" not in page
 
 
 @pytest.mark.parametrize("name", shipped_models())

@@ -6,12 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.labelled import labelled, noisy_predictions, predicted, random_scenes
-from uavdemo.metrics.analysis import analyse
+from tests.labelled import analysed, labelled, noisy_predictions, predicted, random_scenes
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.metrics.ground_truth import FALSE_ALARM, IGNORED, GroundTruth
 from uavdemo.metrics.protocols import COCO, PROTOCOLS, VISDRONE
-from uavdemo.metrics.trial import prepare
 
 A, B, C = (0, 0, 10, 10), (20, 0, 30, 10), (40, 0, 50, 10)
 PICTURE = Path("0.jpg")
@@ -40,7 +38,7 @@ def test_a_picture_counts_as_it_does_in_scoring(protocol, seed):
     )
     found, rule = noisy_predictions(dataset, seed), ClassMap.parse(["x = a + b"], "abc")
     merged = rule.relabel(dataset)
-    result = analyse(prepare(merged, rule.translate(found, merged.classes), protocol))
+    result = analysed(merged, rule.translate(found, merged.classes), protocol)
     for picture, expected in zip(found, result.tallies.sum(axis=1).T.tolist(), strict=True):
         truth = GroundTruth.of(dataset, picture, rule, protocol)
         fates = truth.match(found[picture])[found[picture].confidence >= result.confidence]

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -8,12 +9,14 @@ from faster_coco_eval import COCO, COCOeval_faster
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.labelled import labelled, noisy_predictions, predicted, random_scenes
+from tests.labelled import analysed, labelled, noisy_predictions, predicted, random_scenes
 from uavdemo import InputError, read_dataset
 from uavdemo.data.predictions import read_predictions
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.metrics.ignored import in_ignored
+from uavdemo.metrics.results import AP50_95, AP75
 from uavdemo.metrics.scoring import score
+from uavdemo.metrics.subsets import COCO_SIZES
 
 seeds = st.integers(0, 10**6)
 A, B, C = (0, 0, 10, 10), (20, 0, 30, 10), (40, 0, 50, 10)
@@ -44,6 +47,9 @@ def test_coco_agrees_with_an_independent_evaluator(seed):
         }
     )
     reference = COCOeval_faster(truth, truth.loadRes(as_coco(predictions, pictures)), "bbox")
+    # COCO counts a box of exactly 32² or 96² in two ranges, and we only in the larger.
+    edges = [0, 32**2 - 1e-9, 96**2 - 1e-9, 1e10]
+    reference.params.areaRng = [[0, 1e10], *map(list, pairwise(edges))]
     reference.evaluate()
     reference.accumulate()
     precision = reference.eval["precision"][..., 0, -1]
@@ -52,6 +58,12 @@ def test_coco_agrees_with_an_independent_evaluator(seed):
         precision[0].mean(0)
     )
     assert scores.map50_95 == pytest.approx(precision.mean())
+    result = analysed(dataset, predictions)
+    assert result.ap[0, AP75] == pytest.approx(precision[5].mean())
+    for at, size in enumerate(COCO_SIZES, 1):
+        of_size = reference.eval["precision"][..., at, -1]
+        expected = of_size[of_size >= 0].mean() if (of_size >= 0).any() else np.nan
+        np.testing.assert_allclose(result.subsets[size].ap[0, AP50_95], expected)
 
 
 @pytest.mark.parametrize("protocol", ["coco", "visdrone"])

@@ -3,14 +3,14 @@
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from tests.labelled import car_park, install_stand_ins, write, yolo_text, zip_of
+from tests.labelled import car_park, install_stand_ins, named_boxes, write, yolo_text, zip_of
 from uavdemo.ui.benchmark import scoring
-from uavdemo.ui.benchmark.board import Visit
-from uavdemo.ui.benchmark.display import Display
+from uavdemo.ui.benchmark.display import row_for_compare
+from uavdemo.ui.benchmark.state import BenchmarkState, Choice, Order
+from uavdemo.ui.requests import Job
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.storage import scratch_folder
 
@@ -31,65 +31,69 @@ def archive(tmp_path, detectors):
     return uploaded(zip_of(car_park(tmp_path / "mine", 3)))
 
 
-def outcome(visit, upload, keys=("sharp",), predictions=(), rules=()):
-    *_, last = scoring.score(HOSTED, visit, scoring.Order(upload, None, keys, predictions, rules))
-    return last
+def outcome(upload, keys=("sharp",), state=None, **more):
+    """The results, or the message."""
+    state, order = state or BenchmarkState(), Order(upload, keys=keys, **more)
+    job = Job(state.runs.begin(), lambda: scoring.score(HOSTED, state, order))
+    list(job.follow())
+    return job.result or job.error
 
 
-def test_prediction_files_stand_beside_models_and_open_with_the_labels(archive, tmp_path):
-    theirs = zip_of(
-        write(tmp_path / "theirs", {"00.txt": yolo_text([("car", 5, 5, 40, 30)], " 0.5")})
+def test_a_row_takes_along_all_that_its_counts_depend_on(archive, tmp_path):
+    box = ("car", 5, 5, 40, 30)
+    theirs = uploaded(zip_of(write(tmp_path / "theirs", {"00.txt": yolo_text([box], " 0.5")})))
+    rules = ["vehicle = car + van"]
+    scored = outcome(archive, sizes=[640, 1024], predictions=[theirs], rules=rules)
+    choice = Choice(["sharp", "theirs"], size=640, protocol="visdrone", picture_row=1)
+    row = row_for_compare(scored, choice, [0, 1, 0])
+    assert (row.picture.name, row.models[0], row.models[1].name) == ("00.png", "sharp", "theirs")
+    assert named_boxes(row.models[1].found) == [box]
+    assert (row.protocol, row.rules, row.class_name, row.size) == (
+        "visdrone",
+        rules,
+        "vehicle",
+        640,
     )
-    visit = Visit()
-    assert "Scored on 3 pictures" in outcome(visit, archive, predictions=[uploaded(theirs)])
-    assert (visit.own.names, visit.own.keys) == (["sharp", "theirs"], {"sharp": "sharp"})
-    handoff = Display(HOSTED).open_picture(visit, SimpleNamespace(index=[2, 0, 1]))
-    assert (handoff.picture.name, handoff.models, len(handoff.labels.annotations)) == (
-        "02.png",
-        None,
-        1,
-    )
+    assert (row.thresholds, row.listed) == ((0.3, 0.25), ((2, 0), (1, 0)))
+    assert (row.labels.classes, len(row.labels.annotations)) == (["car", "van"], 1)
+    assert len(row_for_compare(scored, choice, [2, 0, 1]).models[1].found) == 0
 
 
-@pytest.mark.parametrize("index", ["../a.png", [9, 0, 0], [0, "x", 0], None, [0]])
-def test_a_click_names_a_picture_by_number_or_not_at_all(archive, index):
-    outcome(visit := Visit(), archive)
-    assert Display(HOSTED).open_picture(visit, SimpleNamespace(index=index)) is None
+def test_a_click_names_a_picture_by_number_or_not_at_all(archive):
+    scored = outcome(archive)
+    for numbers in ("../a.png", [9, 0, 0], [0, "x", 0], None, [0]):
+        assert row_for_compare(scored, Choice(["sharp"]), numbers) is None
 
 
 def test_scoring_again_neither_unpacks_nor_detects_again_and_leaves_no_lasting_cache(
     archive, tmp_path
 ):
-    outcome(visit := Visit(), archive)
+    outcome(archive, state=(state := BenchmarkState()))
     stored = {path: path.stat().st_mtime_ns for path in (tmp_path / "stored").rglob("*.*")}
-    outcome(visit, archive, rules=["vehicle = car + van"])
-    assert visit.own.benchmark.classes == ["vehicle"]
+    again = outcome(archive, state=state, rules=["vehicle = car + van"])
+    assert again.report.evaluation.classes == ["vehicle"]
     assert {path: path.stat().st_mtime_ns for path in (tmp_path / "stored").rglob("*.*")} == stored
-    assert not (tmp_path / "cache").exists()
+    assert not (tmp_path / "cache/detections").exists()
 
 
 def test_a_visitor_cannot_name_a_path_on_the_server(archive, tmp_path):
     config = write(
         scratch_folder(), {"data.yaml": f"names: [car, van]\nval: {tmp_path}/mine/images"}
     )
-    visit = Visit()
-    assert "as one zip" in outcome(visit, config / "data.yaml")
-    assert "no such model" in outcome(visit, archive, [f"{tmp_path}/checkpoints/sharp.safetensors"])
-    assert visit.own is None
+    assert "as one zip" in outcome(config / "data.yaml")
+    assert "no such model" in outcome(archive, [f"{tmp_path}/checkpoints/sharp.safetensors"])
 
 
 def test_refusals_name_the_visitors_files_and_not_our_folders(tmp_path):
-    broken = zip_of(write(car_park(tmp_path / "mine", 2), {"labels/01.txt": "<b> 1 1 1 1"}))
-    assert ">mine.zip/mine/labels/01.txt, line 1: &#x27;&lt;b&gt;" in outcome(
-        Visit(), uploaded(broken)
-    )
+    broken = zip_of(write(car_park(tmp_path / "mine", 2), {"labels/01.txt": "x 1 1 1 1"}))
+    assert outcome(uploaded(broken)).startswith("mine.zip/mine/labels/01.txt, line 1: 'x")
 
 
 def test_hosted_limits_hold_before_a_model_runs(archive, monkeypatch, detectors):
     monkeypatch.setattr(scoring, "HOSTED_PICTURES", 2)
-    assert "mine.zip: 3 pictures; the limit here is 2" in outcome(Visit(), archive)
-    assert "9 models; the limit here is 8" in outcome(Visit(), archive, ["sharp"] * 9)
-    assert "Add a zip" in outcome(Visit(), None)
+    assert "mine.zip: 3 pictures; the limit here is 2" in outcome(archive)
+    assert "9 models, counting each size" in outcome(archive, ["sharp"] * 3, sizes=[32, 64, 96])
+    assert "Add a zip" in outcome(None)
     assert detectors["sharp"].calls == 0
 
 

@@ -8,7 +8,7 @@ from uavdemo.cli.app import app
 from uavdemo.cli.batch import compare, predict
 from uavdemo.cli.bench import bench, race
 from uavdemo.cli.data import data
-from uavdemo.cli.evaluate import calibrate, evaluate, rescore
+from uavdemo.cli.evaluate import calibrate, evaluate, rescore, retime
 from uavdemo.cli.explain import explain, faithfulness
 from uavdemo.cli.export import export
 from uavdemo.cli.models import models
@@ -29,6 +29,7 @@ commands.command()(compare)
 commands.command()(explain)
 commands.command("eval")(evaluate)
 commands.command()(rescore)
+commands.command()(retime)
 commands.command()(calibrate)
 commands.command()(faithfulness)
 commands.command()(models)

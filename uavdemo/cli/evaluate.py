@@ -1,18 +1,16 @@
-"""`uavdemo eval`, `rescore` and `calibrate`: how good models are, on labelled pictures."""
+"""`uavdemo eval`, `rescore`, `retime` and `calibrate`: how good models are, and how fast."""
 
 import json
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from uavdemo.cli.options import AsJson, Data, Split
+from uavdemo.cli.options import MODEL_HELP, AsJson, Data, Split, Trust
+from uavdemo.cli.sides import ClassNumbering, PictureNumbering, Rules
 from uavdemo.errors import InputError
-
-if TYPE_CHECKING:
-    from uavdemo.inference.base import Detector
 
 
 class ProtocolName(StrEnum):
@@ -20,113 +18,160 @@ class ProtocolName(StrEnum):
     VISDRONE = "visdrone"
 
 
-Models = Annotated[
-    list[str] | None, typer.Option("--model", help="A model's name or path; may be repeated.")
+Checkpoints = Annotated[
+    list[str] | None,
+    typer.Option("--model", help="A checkpoint's path, or a folder of them; may be repeated."),
 ]
 
 
 def evaluate(
     data: Data,
-    models: Models = None,
+    models: Annotated[
+        list[str] | None, typer.Option("--model", help=f"{MODEL_HELP}; may be repeated.")
+    ] = None,
+    sizes: Annotated[
+        list[int] | None,
+        typer.Option("--size", help="A long side; may be repeated.  [default: each model's own]"),
+    ] = None,
     predictions: Annotated[
         list[Path] | None,
         typer.Option(
             help="VisDrone or YOLO result files' folder, or COCO results; may be repeated."
         ),
     ] = None,
+    class_numbers: ClassNumbering = None,
+    image_ids: PictureNumbering = None,
     protocol: Annotated[
         ProtocolName, typer.Option(help="The rules to score by.")
     ] = ProtocolName.COCO,
-    rules: Annotated[
+    rules: Rules = None,
+    leave_out: Annotated[
         list[str] | None,
-        typer.Option(
-            "--map",
-            help="Merge or rename classes: 'person = pedestrian + people'; may be repeated.",
-        ),
+        typer.Option(help="A class that is not to count in the mean; may be repeated."),
+    ] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--name", help="What to call a model: 'Ours = spdc-yolo-n'; may be repeated."),
     ] = None,
     split: Split = None,
     out: Annotated[
         Path | None,
         typer.Option(help="A folder for the report, charts and tables.", file_okay=False),
     ] = None,
+    trust: Trust = False,
     as_json: AsJson = False,
 ) -> None:
     """Score models or prediction files. The others are compared with the first."""
-    from uavdemo.data.reader import read_dataset
-    from uavdemo.evaluation.contest import Contest
-    from uavdemo.evaluation.entrants import (
-        TIMED_PICTURES,
-        names_for,
-        read_entrant,
-        run_with_progress,
-    )
-    from uavdemo.evaluation.score_sheet import fill_in
-    from uavdemo.metrics.protocols import protocol_named
+    from uavdemo.evaluation import run
+    from uavdemo.render import findings
+    from uavdemo.render.choices import parse_names
 
+    models, predictions = models or [], predictions or []
     if not models and not predictions:
         raise InputError("eval needs something to score: give --model or --predictions")
-    dataset = read_dataset(data, split)
-    paths = predictions or []
-    files = [read_entrant(*named, dataset) for named in zip(names_for(paths), paths, strict=True)]
-    detectors = [(model, _load(model)) for model in models or []]
-    contest = Contest(dataset, rules or [], [*(detector for _, detector in detectors), *files])
     if out:  # to fail now rather than after the models ran
-        from uavdemo.render.report import check_report_folder
+        from uavdemo.render.pages import check_report_folder
 
-        check_report_folder(out)
+        check_report_folder(out, sizes or [])
         out.mkdir(parents=True, exist_ok=True)
-    runs = [
-        run_with_progress(detector, model, dataset, TIMED_PICTURES if out else 0)
-        for model, detector in detectors
-    ]
-    sheet = fill_in(contest, [*runs, *files], protocol_named(protocol), out)
-    for note in sheet.notes:
+    report = run.evaluate(
+        data,
+        models,
+        size=sizes,
+        predictions=predictions,
+        protocol=protocol,
+        rules=rules or [],
+        leave_out=leave_out or [],
+        names=parse_names(names or []),
+        split=split,
+        class_numbers=class_numbers or [],
+        image_ids=image_ids or [],
+        trust=trust,
+        thorough=bool(out) or len(models) + len(predictions) > 1,
+    )
+    for note in findings.warnings(report):
         print(f"Note: {note}", file=sys.stderr)
-    print(json.dumps(sheet.as_json()) if as_json else sheet.as_text())
+    print(json.dumps(report.to_dict()) if as_json else report)
+    if out:
+        print(f"The report is {report.save(out)}", file=sys.stderr if as_json else sys.stdout)
 
 
-def rescore(data: Data, models: Models = None, split: Split = None) -> None:
+def rescore(
+    data: Data,
+    models: Checkpoints = None,
+    sizes: Annotated[
+        list[int] | None,
+        typer.Option(
+            "--size",
+            help="A long side besides its own; may be repeated.  [default: 640, 1024, 1536]",
+        ),
+    ] = None,
+    split: Split = None,
+) -> None:
     """Measure checkpoints again, and rewrite their cards and stored Benchmark results.
 
-    Without --model, all shipped models. Run it on an idle machine: it measures latency too.
+    Run it on an idle machine: it measures latency too.
     """
     from uavdemo.data.reader import read_dataset
     from uavdemo.evaluation import rescore as job
-    from uavdemo.evaluation.entrants import run_with_progress
-    from uavdemo.models.card import read_card, shipped_models
+    from uavdemo.metrics.published import USUAL_SIZES
 
-    cards = {model: read_card(model) for model in models or shipped_models()}
-    dataset = read_dataset(data, split)
-    for model in cards:
-        entrant = run_with_progress(_load(model), model, dataset, job.TIMED_PICTURES)
-        card = job.rescore(model, entrant, dataset)
+    for card in job.rescore(_paths(models), read_dataset(data, split), sizes or USUAL_SIZES):
         coco = card.scores["coco"]
         print(
-            f"{card.name}: mAP50 {coco['map50'] * 100:.1f}, mAP50-95 {coco['map50_95'] * 100:.1f} "
-            f"(coco protocol), confidence {card.confidence:.2f}, {card.scores['latency_ms']:.0f} ms"
+            f"{card.name} at {card.input_size} px: mAP50 {coco['map50'] * 100:.1f}, "
+            f"mAP50-95 {coco['map50_95'] * 100:.1f} (coco protocol), "
+            f"confidence {card.confidence:.2f}, {card.scores['latency_ms']:.0f} ms"
         )
 
 
-def calibrate(data: Data, models: Models = None) -> None:
+def retime(data: Data, models: Checkpoints = None, split: Split = None) -> None:
+    """Time scored checkpoints in one run, at each stored size, and store only that.
+
+    Run it on an idle machine, with the data that they were scored on.
+    """
+    from uavdemo.data.reader import read_dataset
+    from uavdemo.evaluation import rescore as job
+
+    paths = _paths(models)
+    for path, runs in zip(paths, job.retime(paths, read_dataset(data, split)), strict=True):
+        times = sorted((run.size or 0, run.latency_ms) for run in runs)
+        print(f"{path.stem}: " + ", ".join(f"{ms:.1f} ms at {size} px" for size, ms in times))
+
+
+def calibrate(data: Data, models: Checkpoints = None) -> None:
     """Let checkpoints run in int8 on a CPU, if that costs them at most 0.3 mAP50.
 
-    Without --model, all shipped models. Ranges come from the train split, scores from val.
+    Ranges come from the train split, scores from val.
     """
     from uavdemo.evaluation import calibrate as job
-    from uavdemo.models.card import read_card, shipped_models
 
-    cards = {model: read_card(model) for model in models or shipped_models()}
+    paths = _paths(models)
     pictures, labelled = job.read_pictures(data)
-    for model, card in cards.items():
-        trial = job.calibrate(model, pictures, labelled)
+    for path in paths:
+        check = job.calibrate(path, pictures, labelled)
         print(
-            f"{card.name}: mAP50 {trial.float_map50 * 100:.2f} in float, "
-            f"{trial.int8_map50 * 100:.2f} in int8; "
-            + ("it now runs in int8" if trial.passed else "too much is lost, so nothing is changed")
+            f"{path.stem}: mAP50 {check.float_map50 * 100:.2f} in float, "
+            f"{check.int8_map50 * 100:.2f} in int8; "
+            + ("it now runs in int8" if check.passed else "too much is lost, so nothing is changed")
         )
 
 
-def _load(model: str) -> "Detector":
-    from uavdemo.inference.detector import load  # only here: prediction files need no torch
+def _paths(models: list[str] | None) -> list[Path]:
+    """The checkpoints to change. A name is not enough, so no shipped one changes by accident."""
+    from uavdemo.models.card import read_card, shipped_models, weights_path
 
-    return load(model)
+    if not models:
+        raise InputError("this rewrites checkpoints, so give each one's path with --model")
+    paths = []
+    for model in models:
+        if model in shipped_models():
+            raise InputError(
+                f"{model}: this would rewrite a shipped checkpoint. To score it, use eval; to "
+                f"change it after all, give its path: --model {weights_path(model)}"
+            )
+        folder = Path(model).expanduser()
+        paths += sorted(folder.glob("*.safetensors")) or [weights_path(model)]
+    for path in paths:
+        read_card(path)  # to fail before any of them is changed
+    return list(dict.fromkeys(paths))

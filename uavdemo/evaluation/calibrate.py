@@ -9,7 +9,8 @@ from uavdemo.data.dataset import Dataset, spread
 from uavdemo.data.pictures import read_image
 from uavdemo.data.reader import read_splits, split_to_score_on
 from uavdemo.errors import InputError
-from uavdemo.evaluation.entrants import run_with_progress
+from uavdemo.evaluation.predictions import run_models
+from uavdemo.evaluation.steps import with_bar
 from uavdemo.inference.calibration import measure_ranges, save_ranges
 from uavdemo.inference.detector import NetworkDetector
 from uavdemo.inference.runtimes import INT8, check_runs_int8
@@ -22,7 +23,7 @@ MOST_LOST = 0.003  # of mAP50
 
 
 @dataclass(frozen=True)
-class Trial:
+class Int8Check:
     float_map50: float
     int8_map50: float
 
@@ -42,19 +43,18 @@ def read_pictures(data: Path) -> tuple[list[Path], Dataset]:
     return spread(train.annotations, PICTURES), labelled
 
 
-def calibrate(model: str, pictures: list[Path], labelled: Dataset) -> Trial:
-    """The ranges are stored beside the weights only if the trial is passed."""
+def calibrate(model: Path, pictures: list[Path], labelled: Dataset) -> Int8Check:
+    """The ranges are stored beside the weights only if the check is passed."""
     network, card = load_checkpoint(model)
     images = map(read_image, tqdm(pictures, f"measuring {card.name}", unit="picture", disable=None))
     ranges = measure_ranges(network.fused(), images, card.input_size)
 
     def map50(runtime: str) -> float:
-        entrant = run_with_progress(
-            NetworkDetector(network, card, runtime, ranges), model, labelled, 0
-        )
-        return score(labelled, entrant.predictions, COCO.name).map50 or 0.0
+        detector = NetworkDetector(network, card, runtime, ranges)
+        [[found]] = with_bar(run_models([detector], list(labelled.annotations), timed_pictures=0))
+        return score(labelled, found.detections, COCO.name).map50 or 0.0
 
-    trial = Trial(map50("openvino"), map50(INT8))
-    if trial.passed:
+    check = Int8Check(map50("openvino"), map50(INT8))
+    if check.passed:
         save_ranges(ranges, model)
-    return trial
+    return check

@@ -1,6 +1,6 @@
-"""Write a checkpoint's measured scores into its card, and its curves and counts beside it."""
+"""Write checkpoints' measured scores into their cards, and their curves and counts beside them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -9,44 +9,81 @@ import supervision as sv
 
 from uavdemo.data.dataset import Dataset, spread
 from uavdemo.errors import InputError
-from uavdemo.evaluation.contest import Contest
-from uavdemo.evaluation.entrants import Entrant
-from uavdemo.evaluation.shipped_results import results_path
+from uavdemo.evaluation.evaluator import Evaluator
+from uavdemo.evaluation.latency import time_models
+from uavdemo.evaluation.predictions import Predictions, hardware_of, run_models
+from uavdemo.evaluation.steps import with_bar
+from uavdemo.evaluation.stored_results import read_results, results_path
+from uavdemo.inference import detector as detectors
+from uavdemo.inference.base import Detector
 from uavdemo.metrics import store
-from uavdemo.metrics.protocols import COCO, MAX_DETECTIONS, PROTOCOLS, VISDRONE
+from uavdemo.metrics.protocols import MAX_DETECTIONS, PROTOCOLS, VISDRONE
+from uavdemo.metrics.results import Run
 from uavdemo.metrics.scoring import Scores, score
-from uavdemo.models.card import Card, read_card, weights_path, write_card
+from uavdemo.models.card import Card, read_card, write_card
+from uavdemo.models.limits import SECOND_GUESS_CEILING
 
-TIMED_PICTURES = 12
+TIMED_PICTURES = 8
 SLICE_PICTURES = 32  # few enough for a test to run every model on them
 
 
-def rescore(model: str, entrant: Entrant, dataset: Dataset) -> Card:
-    """`entrant` is the run of `model`, a name or a checkpoint's path, over the dataset."""
+def rescore(checkpoints: Sequence[Path], dataset: Dataset, sizes: Sequence[int] = ()) -> list[Card]:
+    """Each is scored at its own size, which its card states, and at the `sizes`."""
     if not any(map(len, dataset.annotations.values())):
         raise InputError(f"{dataset.name}: has no labelled objects to score on")
-    contest = Contest(dataset, [], [entrant])
-    result = contest.judge(entrant, PROTOCOLS.values())
-    assert result.facts and result.facts.latency_ms
+    models = list(map(detectors.load, checkpoints))
+    for model in models:
+        model.confidence = Card.confidence  # under the ceiling, the old one would shape the scores
+    evaluators = [Evaluator(dataset, [], [model]) for model in models]
+    runs = with_bar(run_models(models, list(dataset.annotations), [None, *sizes], TIMED_PICTURES))
+    return [_store(*each) for each in zip(checkpoints, evaluators, runs, strict=True)]
+
+
+def _store(checkpoint: Path, evaluator: Evaluator, runs: Sequence[Predictions]) -> Card:
+    evaluation = with_bar(evaluator.score([runs], list(PROTOCOLS.values()))).evaluation
+    own = dict(zip(PROTOCOLS, evaluation.results, strict=False))
+    assert runs[0].run
     scores: dict[str, Any] = {
-        "data": dataset.name,
-        "pictures": len(dataset.annotations),
+        "data": evaluation.dataset,
+        "pictures": len(evaluation.pictures),
         "max_detections": MAX_DETECTIONS,
         **{
-            name: _rounded(asdict(Scores.from_table(name, contest.dataset.classes, analysis.ap)))
-            for name, analysis in result.analyses.items()
+            name: _rounded(asdict(Scores.from_table(name, evaluation.classes, result.ap)))
+            for name, result in own.items()
         },
-        "slice": slice_scores(dataset, entrant.predictions),
-        "latency_ms": round(result.facts.latency_ms, 2),
-        "runtime": result.facts.runtime,
-        "hardware": result.facts.hardware,
+        "slice": slice_scores(evaluator.dataset, runs[0].detections),
+        **_timing(runs[0].run),
     }
-    card = replace(
-        read_card(model), scores=scores, confidence=result.analyses[COCO.name].confidence
-    )
-    store.save(contest.benchmark(), results_path(model))
-    write_card(card, weights_path(model))
+    confidence = max(own["coco"].confidence, SECOND_GUESS_CEILING)
+    card = replace(read_card(checkpoint), scores=scores, confidence=confidence)
+    store.save(evaluation, results_path(checkpoint))
+    write_card(card, checkpoint)
     return card
+
+
+def retime(checkpoints: Sequence[Path], dataset: Dataset) -> list[list[Run]]:
+    """Time scored checkpoints together, at all of their stored sizes. No score changes."""
+    evaluations = list(map(read_results, checkpoints))
+    models: list[Detector] = list(map(detectors.load, checkpoints))
+    plans: list[dict[int | None, Run]] = []
+    for model, evaluation in zip(models, evaluations, strict=True):
+        runs = [result.run for result in evaluation.results if result.run]
+        if (dataset.name, runs[0].runtime) != (evaluation.dataset, model.runtime_name):
+            raise InputError(
+                f"{model.name}: was scored on {evaluation.dataset} with {runs[0].runtime}, not on "
+                f"{dataset.name} with {model.runtime_name}; use rescore"
+            )
+        asked = [None if run.size == model.input_size else run.size for run in runs]
+        here = [replace(run, hardware=hardware_of(model)) for run in runs]
+        plans.append(dict(zip(asked, here, strict=True)))
+    timed = with_bar(time_models(models, plans, list(dataset.annotations), TIMED_PICTURES))
+    for checkpoint, evaluation, plan in zip(checkpoints, evaluations, timed, strict=True):
+        by_size = {run.size: run for run in plan.values()}
+        results = [replace(result, run=by_size[result.size]) for result in evaluation.results]
+        store.save(replace(evaluation, results=results), results_path(checkpoint))
+        card = read_card(checkpoint)
+        write_card(replace(card, scores=card.scores | _timing(plan[None])), checkpoint)
+    return [list(plan.values()) for plan in timed]
 
 
 def slice_of(dataset: Dataset) -> Dataset:
@@ -61,6 +98,15 @@ def slice_scores(dataset: Dataset, predictions: Mapping[Path, sv.Detections]) ->
     scores = asdict(score(part, found, VISDRONE.name))
     del scores["per_class"]
     return {"pictures": len(part.annotations), **_rounded(scores)}
+
+
+def _timing(run: Run) -> dict[str, Any]:
+    assert run.latency_ms
+    return {
+        "latency_ms": round(run.latency_ms, 2),
+        "runtime": run.runtime,
+        "hardware": run.hardware,
+    }
 
 
 def _rounded(value: Any) -> Any:

@@ -1,70 +1,100 @@
-"""From one model's trial to everything that the charts show about it."""
+"""From one model's boxes to everything that tables and charts show about it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from uavdemo.metrics import bootstrap
-from uavdemo.metrics.matches import match
+from uavdemo.metrics import subsets
+from uavdemo.metrics.bootstrap import resampled_ap
+from uavdemo.metrics.flights import RESAMPLES, draw
+from uavdemo.metrics.matching import Matches, match
+from uavdemo.metrics.protocols import Protocol
 from uavdemo.metrics.results import (
     CONFIDENCES,
-    METRICS,
     RECALLS,
-    SIZES,
-    Analysis,
+    AveragePrecision,
+    Result,
+    Run,
     best_confidence,
 )
 from uavdemo.metrics.scoring import ap_table
-from uavdemo.metrics.trial import Trial
+from uavdemo.metrics.tables import BoxTables
 
 _TIDE_KEYS = ("Cls", "Loc", "Both", "Dupe", "Bkg", "Miss")  # in the order of ERROR_KINDS
 
 
-def analyse(trial: Trial) -> Analysis:
-    objects, draws = trial.object_counts(), bootstrap.draw(trial.picture_count)
-    matches = [match(trial.of_class(index)) for index in range(trial.class_count)]
-    precision = np.full((trial.class_count, len(RECALLS)), np.nan)
-    f1 = np.full((trial.class_count, len(CONFIDENCES)), np.nan)
-    resampled = np.full((trial.class_count, len(METRICS), bootstrap.RESAMPLES), np.nan)
+def analyse(
+    name: str,
+    run: Run | None,
+    tables: BoxTables,
+    flights: np.ndarray,
+    picture_kinds: Mapping[str, np.ndarray],
+    thorough: bool = True,
+) -> Result:
+    """Unless `thorough`, only what the table of scores needs: no intervals, no kinds of error."""
+    protocol, matches = tables.protocol, match(tables)
+    objects, draws = tables.count(tables.objects), draw(flights)
+    precision = np.full((tables.class_count, len(RECALLS)), np.nan)
+    f1 = np.full((tables.class_count, len(CONFIDENCES)), np.nan)
     for index in np.flatnonzero(objects.any(axis=1)).tolist():
-        precision[index] = matches[index].precision_curve(objects[index].sum())
-        f1[index] = matches[index].f1_curve(objects[index].sum())
-        resampled[index] = bootstrap.resampled_ap(
-            matches[index], objects[index], draws, trial.protocol
-        )
+        precision[index] = matches[index].precision(objects[index].sum(), RECALLS)
+        f1[index] = matches[index].f1(objects[index].sum(), CONFIDENCES)
+    pictures = (objects > 0).sum(axis=1, keepdims=True)
+    precision, f1 = protocol.with_mean(precision, pictures), protocol.with_mean(f1, pictures)
 
-    with_mean, present = trial.protocol.with_mean, objects > 0
-    f1 = with_mean(f1, present.sum(axis=1, keepdims=True))
-    confidence = best_confidence(f1[0])
-    tallies = np.zeros((3, *objects.shape), dtype=np.int32)
-    tallies[0] = objects
-    for index, of_class in enumerate(matches):
-        tallies[1:, index] = of_class.tally(confidence, trial.picture_count)
-    judged = (of_class.judged(confidence) for of_class in matches)
-    shown = replace(trial, detections=np.vstack([trial.detections[:0], *judged]))
-    return Analysis(
-        ap=ap_table(trial),
-        resampled_ap=with_mean(resampled, (present @ draws)[:, None]).astype(np.float32),
-        ap_by_size=np.array([ap_table(trial, sizes) for sizes in SIZES.values()]),
-        precision=with_mean(precision, present.sum(axis=1, keepdims=True)),
-        f1=f1,
+    parts = subsets.by_size(tables, subsets.COCO_SIZES)
+    if thorough:
+        parts |= subsets.by_size(tables, subsets.SIZES) | subsets.by_occlusion(tables)
+        parts |= subsets.by_picture(tables, picture_kinds)
+    scores = {subsets.ALL: _average_precision(matches, objects, protocol, draws, 2 * thorough)}
+    for key, part in parts.items():
+        counts = tables.count(tables.objects[part.objects])
+        each = _average_precision(match(tables, part), counts, protocol, draws, int(thorough))
+        # Half the bytes to store, for an error of at most 0.025 points.
+        scores[key] = replace(each, resampled=each.resampled.astype(np.float16))
+
+    shown = [of_class.shown(best_confidence(f1[0])) for of_class in matches]
+    hits, false = (np.vstack([tables.detections[:0], *(s[at] for s in shown)]) for at in (0, 1))
+    tallies = np.array([objects, tables.count(hits), tables.count(false)], np.int32)
+    cost = counts = confusion = np.empty(0)
+    if thorough:
+        judged = replace(tables, detections=np.vstack([hits, false]))
         # TIDE holds all classes at once, so it is spared the thousands of near-zero scores.
-        error_cost=_errors(trial.capped_by_picture(), "delta_ap"),
-        error_counts=_errors(shown, "counts").astype(int),
-        confusion=_confusion(shown),
-        tallies=tallies,
+        cost = _errors(tables.capped_by_picture(), "delta_ap")
+        counts, confusion = _errors(judged, "counts").astype(int), _confusion(judged)
+    return Result(
+        name, run, protocol, flights, scores, precision, f1, cost, counts, confusion, tallies
     )
 
 
-def _errors(trial: Trial, measure: str) -> np.ndarray:
+def _average_precision(
+    matches: Sequence[Matches],
+    objects: np.ndarray,
+    protocol: Protocol,
+    draws: np.ndarray,
+    metrics: int,
+) -> AveragePrecision:
+    """The first so many `metrics` are resampled."""
+    resampled = np.full((len(matches), metrics, RESAMPLES), np.nan)
+    for index in np.flatnonzero(objects.any(axis=1)).tolist() if metrics else ():
+        per_iou = resampled_ap(matches[index], objects[index], draws, protocol, metrics > 1)
+        resampled[index] = [per_iou[0], per_iou.mean(axis=0)][:metrics]
+    resampled = protocol.with_mean(resampled, ((objects > 0) @ draws)[:, None])
+    return AveragePrecision(
+        ap_table(matches, objects, protocol), resampled.astype(np.float32), objects.astype(np.int32)
+    )
+
+
+def _errors(tables: BoxTables, measure: str) -> np.ndarray:
     """The decomposition of TIDE (Bolya et al., 2020)."""
-    by_kind = trial.evaluator().tide_errors()[measure]
+    by_kind = tables.evaluator().tide_errors()[measure]
     return np.array([by_kind.get(key, 0) for key in _TIDE_KEYS], dtype=float)
 
 
-def _confusion(trial: Trial) -> np.ndarray:
-    counted = trial.evaluator().confusion_matrix(max_det=len(trial.detections))  # already capped
-    places = [*counted["cat_ids"], trial.class_count]
-    matrix = np.zeros((trial.class_count + 1, trial.class_count + 1), dtype=int)
+def _confusion(tables: BoxTables) -> np.ndarray:
+    counted = tables.evaluator().confusion_matrix(max_det=len(tables.detections))  # already capped
+    places = [*counted["cat_ids"], tables.class_count]
+    matrix = np.zeros((tables.class_count + 1, tables.class_count + 1), dtype=int)
     matrix[np.ix_(places, places)] = counted["matrix"]
     return matrix

@@ -5,42 +5,31 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from uavdemo.metrics.matches import Matches
+from uavdemo.metrics.matching import Matches
 from uavdemo.metrics.protocols import Protocol
 
-RESAMPLES = 1000
 _RESAMPLES_AT_ONCE = 500
 
 
-def draw(picture_count: int, resamples: int = RESAMPLES) -> np.ndarray:
-    """Pictures × resamples: how often each picture is drawn.
-
-    Every model gets the same draws, which pairs them. Results stored by an earlier release pair
-    too, because numpy keeps RandomState's sequence fixed.
-    """
-    draws = np.random.RandomState(0).randint(picture_count, size=(resamples, picture_count))
-    counts = [np.bincount(row, minlength=picture_count) for row in draws]
-    return np.array(counts, dtype=np.float32).T.copy()
-
-
 def resampled_ap(
-    matches: Matches, objects: np.ndarray, draws: np.ndarray, protocol: Protocol
+    matches: Matches, objects: np.ndarray, draws: np.ndarray, protocol: Protocol, every_iou: bool
 ) -> np.ndarray:
-    """One class's AP50 and AP50-95 in each resample; NaN where it drew none of the `objects`.
+    """IoU thresholds × resamples: one class's AP, or NaN where none of the `objects` was drawn.
 
     A picture's matches do not depend on other pictures, so drawing it twice only doubles them.
     """
     pictures, totals = matches.pictures, objects.astype(np.float32) @ draws
     parts = [slice(at, at + _RESAMPLES_AT_ONCE) for at in range(0, len(totals), _RESAMPLES_AT_ONCE)]
     batches = [(part, np.ascontiguousarray(draws[:, part])) for part in parts]
-    per_iou = np.zeros((len(matches.hit), len(totals)), dtype=np.float32)
-    for iou, (hit, false) in enumerate(zip(matches.hit, matches.false, strict=True)):
+    per_iou = np.zeros((len(matches.hit) if every_iou else 1, len(totals)), dtype=np.float32)
+    for iou in range(len(per_iou)):
+        hit, false = matches.hit[iou], matches.false[iou]
         if not hit.any():
             continue
         hits, claims = _steps(pictures, hit, false, len(objects))
         for part, weights in batches:
             per_iou[iou, part] = _area(hits @ weights, claims @ weights, totals[part], protocol)
-    return np.where(totals > 0, [per_iou[0], per_iou.mean(axis=0)], np.nan)
+    return np.where(totals > 0, per_iou, np.nan)
 
 
 def _steps(

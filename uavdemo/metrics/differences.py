@@ -1,15 +1,35 @@
 """How two models differ: by how much, whether beyond chance, and on which pictures."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
-from uavdemo.metrics.results import Analysis
+from uavdemo.metrics.results import AP50, AveragePrecision, Result
+from uavdemo.metrics.subsets import ALL
 
 # With fewer, resampling shows too little of the variation and the interval comes out too narrow.
-MIN_PICTURES = 20
-Verdict = Literal["better", "worse", "within noise", "too few pictures", "absent"]
+MIN_PICTURES, MIN_FLIGHTS = 20, 6
+FEW_OBJECTS = 10  # with fewer, one object moves its class's AP by over ten points
+Verdict = Literal[
+    "better",
+    "worse",
+    "within noise",
+    "too few pictures",
+    "too few flights",
+    "no interval",
+    "absent",
+]
+_JUDGEMENTS = {
+    "better": "The gain is distinguishable from sampling noise.",
+    "worse": "The loss is distinguishable from sampling noise.",
+    "within noise": "The difference is not distinguishable from sampling noise.",
+    "too few pictures": f"With under {MIN_PICTURES} pictures, nobody can tell that from noise.",
+    "too few flights": f"With under {MIN_FLIGHTS} flights, nobody can tell that from noise.",
+    "no interval": "There is no interval, as they were not resampled together.",
+}
 
 
 @dataclass(frozen=True)
@@ -21,39 +41,71 @@ class Difference:
     high: float
     pictures: int
     """How many hold an object that counts here."""
+    flights: int
+    """How many those belong to."""
+    verdict: Verdict
 
     @property
-    def verdict(self) -> Verdict:
-        if not self.pictures:
-            return "absent"
-        if self.pictures < MIN_PICTURES:
-            return "too few pictures"
-        return "better" if self.low > 0 else "worse" if self.high < 0 else "within noise"
+    def has_interval(self) -> bool:
+        return not np.isnan(self.low)
 
     def in_words(self, rival: str, baseline: str, metric: str) -> str:
         if self.verdict == "absent":
             return f"There are no objects on which to compare {rival} with {baseline}."
         side = "above" if self.change >= 0 else "below"
-        gap = f"{rival} scores {abs(self.change) * 100:.1f} {metric} points {side} {baseline}"
-        if self.verdict == "too few pictures":
-            return f"{gap}. With under {MIN_PICTURES} pictures, nobody can tell that from noise."
-        kind = "gain" if self.change >= 0 else "loss"
-        judgement = (
-            "The difference is not distinguishable from sampling noise."
-            if self.verdict == "within noise"
-            else f"The {kind} is distinguishable from sampling noise."
-        )
-        return f"{gap} (95% interval {self.low * 100:+.1f} to {self.high * 100:+.1f}). {judgement}"
+        words = f"{rival} scores {abs(self.change) * 100:.1f} {metric} points {side} {baseline}"
+        if self.has_interval:
+            words += f" (95% interval {self.low * 100:+.1f} to {self.high * 100:+.1f})"
+        return f"{words}. {_JUDGEMENTS[self.verdict]}"
 
 
-def difference(baseline: Analysis, rival: Analysis, row: int, metric: int) -> Difference:
+def difference(
+    baseline: Result, rival: Result, row: int = 0, metric: int = AP50, subset: str = ALL
+) -> Difference:
     """`row` 0 is the mean over classes, and 1 the first class."""
-    pictures = int(np.count_nonzero(_of_row(baseline.tallies, row)[0]))
-    low = high = np.nan
-    if pictures >= MIN_PICTURES:
-        resampled = rival.resampled_ap[row, metric] - baseline.resampled_ap[row, metric]
-        low, high = np.nanpercentile(resampled, [2.5, 97.5]).tolist()
-    return Difference(float(rival.ap[row, metric] - baseline.ap[row, metric]), low, high, pictures)
+    before, after = baseline.subsets[subset], rival.subsets[subset]
+    present = (baseline.tallies[0] if row and subset == ALL else before.objects) > 0
+    present = present[row - 1] if row else present.any(axis=0)
+    pictures, flights = int(present.sum()), len(np.unique(baseline.flights[present]))
+    change = float(after.ap[row, metric] - before.ap[row, metric])
+
+    def unjudged(verdict: Verdict) -> Difference:
+        return Difference(change, np.nan, np.nan, pictures, flights, verdict)
+
+    if np.isnan(change):
+        return unjudged("absent")
+    resampled = metric < min(before.resampled.shape[1], after.resampled.shape[1])
+    if not resampled or not np.array_equal(baseline.flights, rival.flights):
+        return unjudged("no interval")
+    if pictures < MIN_PICTURES:
+        return unjudged("too few pictures")
+    if flights < MIN_FLIGHTS:
+        return unjudged("too few flights")
+    # Hesterberg's expanded percentiles: plain ones are too narrow where there are few flights.
+    tail = ndtr(stdtrit(flights - 1, 0.025) * np.sqrt(flights / (flights - 1)))
+    changes = after.resampled[row, metric].astype(float) - before.resampled[row, metric]
+    low, high = np.nanquantile(changes, [tail, 1 - tail]).tolist()
+    verdict: Verdict = "better" if low > 0 else "worse" if high < 0 else "within noise"
+    return Difference(change, low, high, pictures, flights, verdict)
+
+
+def rare_classes(result: Result, subset: str) -> dict[int, int]:
+    """The classes that weigh in the subset's mean with only a few objects, and those counts."""
+    counts = result.subsets[subset].objects.sum(axis=1).tolist()
+    return {index: count for index, count in enumerate(counts) if 0 < count < FEW_OBJECTS}
+
+
+def at_latency(curve: Sequence[Result], latency_ms: float) -> Result | None:
+    """A model's AP between the two sizes that take less and more time, linear in log time."""
+    timed = {each.run.latency_ms: each for each in curve if each.run and each.run.latency_ms}
+    times = sorted(timed)
+    if not times or not times[0] <= latency_ms <= times[-1]:
+        return None
+    shares = [np.interp(np.log(latency_ms), np.log(times), one) for one in np.eye(len(times))]
+    scores = [timed[time].subsets[ALL] for time in times]
+    ap = np.average([each.ap for each in scores], 0, shares)
+    resampled = np.average([each.resampled for each in scores], 0, shares)
+    return replace(curve[0], subsets={ALL: AveragePrecision(ap, resampled, scores[0].objects)})
 
 
 @dataclass(frozen=True)
@@ -71,9 +123,14 @@ class Disagreement:
     """How many more misses and false alarms the worst model has than the best."""
 
 
-def disagreements(models: list[Analysis], row: int, most: int) -> list[Disagreement]:
+def counts_by_picture(result: Result, row: int) -> np.ndarray:
+    """(objects, hits, false alarms) × pictures, at the model's best confidence."""
+    return result.tallies[:, row - 1] if row else result.tallies.sum(axis=1)
+
+
+def disagreements(results: Sequence[Result], row: int, most: int) -> list[Disagreement]:
     """The pictures with the widest gaps, each model at its own best confidence."""
-    objects, hits, false = np.stack([_of_row(model.tallies, row) for model in models], axis=2)
+    objects, hits, false = np.stack([counts_by_picture(each, row) for each in results], axis=2)
     mistakes = objects - hits + false
     gaps = np.ptp(mistakes, axis=1)
     return [
@@ -89,7 +146,3 @@ def disagreements(models: list[Analysis], row: int, most: int) -> list[Disagreem
         for picture in np.argsort(-gaps, kind="stable")[:most].tolist()
         if gaps[picture]
     ]
-
-
-def _of_row(tallies: np.ndarray, row: int) -> np.ndarray:
-    return tallies[:, row - 1] if row else tallies.sum(axis=1)

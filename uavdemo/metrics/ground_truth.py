@@ -9,7 +9,7 @@ import supervision as sv
 from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.metrics.class_names import ClassMap, name_key
 from uavdemo.metrics.protocols import COCO, Protocol
-from uavdemo.metrics.trial import PLACE, prepare
+from uavdemo.metrics.tables import PLACE, prepare
 
 FALSE_ALARM = -1
 IGNORED = -2

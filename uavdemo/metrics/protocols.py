@@ -24,12 +24,12 @@ class Protocol:
     weights_by_pictures: bool
     """Whether a class counts in the mean once for each picture that contains it."""
 
-    def recall_points(self, objects: int) -> list[float]:
+    def recall_points(self, objects: int) -> np.ndarray:
         """The recalls at which the mean of the interpolated precision is this protocol's AP."""
         if self.recall_steps:
-            return np.linspace(0, 1, self.recall_steps + 1).tolist()
+            return np.linspace(0, 1, self.recall_steps + 1)
         # Recall rises by one object at a time, so one sample per object gives the exact area.
-        return ((np.arange(objects) + 0.5) / objects).tolist()
+        return (np.arange(objects) + 0.5) / objects
 
     def with_mean(self, per_class: np.ndarray, pictures: np.ndarray) -> np.ndarray:
         """Put the mean over classes (axis 0) first, given how many pictures hold each class."""

@@ -27,6 +27,7 @@ PAPERS = {
     "A": Paper("SPDC-YOLO", "10.3390/rs17040685", 300, 1024, 640),
     "B": Paper("PMSE + SCFPN", "10.3390/rs16132465", 100, 640, 640),
 }
+USUAL_SIZES = (640, 1024, 1536)  # the two papers', and the one that the shipped models are for
 
 
 @dataclass(frozen=True)

@@ -1,39 +1,77 @@
-"""All that a benchmark shows, as curves and counts. It holds no labels, boxes or pictures.
+"""What scoring leaves: curves and counts. It holds no labels, boxes or pictures.
 
 Arrays over classes are in the dataset's order. "1 + classes" puts the mean over classes first.
-NaN stands for a class, or a range of sizes, without objects.
+NaN stands for a class without objects, or for a figure that was not measured.
 """
 
-from dataclasses import dataclass, field
-from math import inf
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-METRICS = ("AP50", "AP50-95")
+from uavdemo.metrics.flights import draw
+from uavdemo.metrics.protocols import Protocol
+from uavdemo.metrics.subsets import ALL
+
+METRICS = ("AP50", "AP50-95", "AP75")
+AP50, AP50_95, AP75 = range(len(METRICS))
 RECALLS = np.linspace(0, 1, 101)
 CONFIDENCES = np.arange(101) / 100
-SIZES = {
-    "under 8": (0, 8),
-    "8–16": (8, 16),
-    "16–32": (16, 32),
-    "32–96": (32, 96),
-    "over 96": (96, inf),
-}
-"""A box's size is the square root of its area, in the picture's pixels."""
 SIZE_BINS = 2 ** np.arange(0, 11.1, 0.25)
 ERROR_KINDS = ("class", "location", "class and location", "duplicate", "background", "missed")
 
 
 @dataclass(frozen=True)
-class Analysis:
-    """One model under one protocol. Whatever needs a single IoU threshold takes 0.5."""
+class Run:
+    """How we ran a model. None is unknown."""
+
+    size: int | None
+    """The network's long side. None if the model took each picture as it came."""
+    tiled: bool
+    runtime: str
+    hardware: str
+    weights_digest: str | None = None
+    parameters: int | None = None
+    gflops: float | None = None
+    """On a square of `size`."""
+    latency_ms: float | None = None
+    timed_at: str | None = None
+    """Only latencies of one timing can be compared."""
+
+
+@dataclass(frozen=True)
+class AveragePrecision:
+    """On all objects, or on a subset of them."""
 
     ap: np.ndarray
     """(1 + classes) × METRICS"""
-    resampled_ap: np.ndarray
-    """(1 + classes) × METRICS × resamples"""
-    ap_by_size: np.ndarray
-    """SIZES × (1 + classes) × METRICS"""
+    resampled: np.ndarray
+    """(1 + classes) × the first of METRICS, as many as were resampled × resamples"""
+    objects: np.ndarray
+    """Classes × pictures"""
+
+    def without(
+        self, classes: Collection[int], protocol: Protocol, flights: np.ndarray
+    ) -> "AveragePrecision":
+        """With these classes left out of the mean."""
+        objects = self.objects.copy()
+        objects[list(classes)] = 0
+        drawn = (objects > 0) @ draw(flights)
+        ap = protocol.with_mean(self.ap[1:], (objects > 0).sum(axis=1, keepdims=True))
+        return AveragePrecision(ap, protocol.with_mean(self.resampled[1:], drawn[:, None]), objects)
+
+
+@dataclass(frozen=True)
+class Result:
+    """One model, at one size, under one protocol. What needs a single IoU threshold takes 0.5."""
+
+    name: str
+    run: Run | None
+    """None for a prediction file."""
+    protocol: Protocol
+    flights: np.ndarray
+    """For each picture, the number of the group that it was resampled with."""
+    subsets: dict[str, AveragePrecision]
     precision: np.ndarray
     """(1 + classes) × RECALLS"""
     f1: np.ndarray
@@ -48,8 +86,38 @@ class Analysis:
     """(objects, hits, false alarms) × classes × pictures"""
 
     @property
+    def size(self) -> int | None:
+        return self.run.size if self.run else None
+
+    @property
+    def ap(self) -> np.ndarray:
+        return self.subsets[ALL].ap
+
+    @property
     def confidence(self) -> float:
         return best_confidence(self.f1[0])
+
+    @property
+    def precision_and_recall(self) -> np.ndarray:
+        """At the best confidence, as means over the classes."""
+        objects, hits, false = self.tallies.sum(axis=2)
+        rates = np.column_stack([hits / (hits + false).clip(min=1), hits / objects.clip(min=1)])
+        return self._with_mean(rates)[0]
+
+    def without(self, classes: Collection[int]) -> "Result":
+        """With these classes left out of every mean but that of F1, which sets the confidence."""
+        if not classes:
+            return self
+        subsets = {
+            name: each.without(classes, self.protocol, self.flights)
+            for name, each in self.subsets.items()
+        }
+        fewer = replace(self, subsets=subsets)
+        return replace(fewer, precision=fewer._with_mean(self.precision[1:]))
+
+    def _with_mean(self, per_class: np.ndarray) -> np.ndarray:
+        pictures = (self.subsets[ALL].objects > 0).sum(axis=1, keepdims=True)
+        return self.protocol.with_mean(per_class, pictures)
 
 
 def best_confidence(f1: np.ndarray) -> float:
@@ -57,25 +125,6 @@ def best_confidence(f1: np.ndarray) -> float:
     f1 = np.nan_to_num(f1)
     ties = np.flatnonzero(f1 == f1.max())
     return float(CONFIDENCES[ties[len(ties) // 2]])
-
-
-@dataclass(frozen=True)
-class Facts:
-    """What is known about a model that we ran ourselves."""
-
-    weights_digest: str
-    runtime: str
-    hardware: str
-    parameters: int
-    latency_ms: float | None
-
-
-@dataclass(frozen=True)
-class ModelResult:
-    name: str
-    analyses: dict[str, Analysis]
-    """By protocol."""
-    facts: Facts | None = None
 
 
 @dataclass(frozen=True)
@@ -89,14 +138,19 @@ class Statistics:
 
 
 @dataclass(frozen=True)
-class Benchmark:
+class Evaluation:
+    """Results on one dataset."""
+
     dataset: str
     classes: list[str]
     pictures: list[str]
     """File names, with as many folders as tell them apart."""
     statistics: Statistics
-    models: list[ModelResult]
+    results: list[Result]
     notes: list[str] = field(default_factory=list)
+    rules: list[str] = field(default_factory=list)
+    """The class rules, as the user wrote them."""
 
-    def model_index(self, name: str) -> int:
-        return [model.name for model in self.models].index(name)
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(result.name for result in self.results))

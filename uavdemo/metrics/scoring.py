@@ -1,16 +1,21 @@
 """Average precision, per class and overall."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import supervision as sv
 
 from uavdemo.data.dataset import Dataset
 from uavdemo.metrics.class_names import ClassMap
-from uavdemo.metrics.protocols import protocol_named
+from uavdemo.metrics.matching import IOU_THRESHOLDS, Matches, match
+from uavdemo.metrics.protocols import Protocol, protocol_named
 from uavdemo.metrics.results import METRICS
-from uavdemo.metrics.trial import ANY_SIZE, Predictions, SizeRange, Trial, prepare
+from uavdemo.metrics.tables import prepare
+
+_IOU_75 = 5  # the place of 0.75 among the thresholds
 
 
 @dataclass(frozen=True)
@@ -28,31 +33,33 @@ class Scores:
         rows: list[Any] = np.where(np.isnan(table), np.array(None), table).tolist()
         per_class = {
             name: {"ap50": ap50, "ap50_95": ap50_95}
-            for name, (ap50, ap50_95) in zip(classes, rows[1:], strict=True)
+            for name, (ap50, ap50_95, _) in zip(classes, rows[1:], strict=True)
         }
         return cls(protocol, rows[0][0], rows[0][1], per_class)
 
 
-def score(dataset: Dataset, predictions: Predictions, protocol: str = "coco") -> Scores:
+def score(
+    dataset: Dataset, predictions: Mapping[Path, sv.Detections], protocol: str = "coco"
+) -> Scores:
     """Score {picture: detections}. On a picture without an entry, nothing was found.
 
     Classes are matched by `data["class_name"]`, or by id where the detections carry no names.
     """
     dataset = ClassMap().relabel(dataset)
     translated = ClassMap().translate(predictions, dataset.classes)
-    table = ap_table(prepare(dataset, translated, protocol_named(protocol)))
+    tables = prepare(dataset, translated, protocol_named(protocol))
+    table = ap_table(match(tables), tables.count(tables.objects), tables.protocol)
     return Scores.from_table(protocol, dataset.classes, table)
 
 
-def ap_table(trial: Trial, sizes: SizeRange = ANY_SIZE) -> np.ndarray:
-    """(1 + classes) × METRICS: the mean, then each class. NaN where there are no objects."""
-    pictures = (trial.object_counts(sizes) > 0).sum(axis=1)
-    per_class = np.full((trial.class_count, len(METRICS)), np.nan)
-    for index in np.flatnonzero(pictures).tolist():
-        evaluator = trial.of_class(index).evaluator(sizes)
-        evaluator.accumulate()
-        assert evaluator.eval is not None
-        per_iou = evaluator.eval["precision"][:, :, 0, 0, 0].mean(axis=1)
-        per_class[index] = per_iou[0], per_iou.mean()
-    # COCO adds an epsilon to precision's divisor, which would leave a perfect score just under 1.
-    return trial.protocol.with_mean(per_class, pictures[:, None]).round(12)
+def ap_table(matches: Sequence[Matches], objects: np.ndarray, protocol: Protocol) -> np.ndarray:
+    """(1 + classes) × METRICS: the mean, then each class. `objects` is classes × pictures."""
+    per_class = np.full((len(matches), len(METRICS)), np.nan)
+    for index in np.flatnonzero(objects.any(axis=1)).tolist():
+        count = objects[index].sum()
+        recalls = protocol.recall_points(count)
+        aps = [
+            matches[index].precision(count, recalls, iou).mean() for iou in range(IOU_THRESHOLDS)
+        ]
+        per_class[index] = aps[0], np.mean(aps), aps[_IOU_75]
+    return protocol.with_mean(per_class, (objects > 0).sum(axis=1, keepdims=True))

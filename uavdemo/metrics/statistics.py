@@ -1,11 +1,17 @@
-"""What a dataset's labels look like."""
+"""What a dataset's labels and pictures look like."""
 
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
 import numpy as np
 import supervision as sv
 
 from uavdemo.data.dataset import Dataset
-from uavdemo.data.pictures import picture_size
-from uavdemo.metrics.results import SIZE_BINS, SIZES, Statistics
+from uavdemo.data.pictures import picture_size, read_image
+from uavdemo.errors import InputError
+from uavdemo.metrics.results import SIZE_BINS, Statistics
+from uavdemo.metrics.subsets import CROWDED, CROWDED_FROM, DARK, DARK_BELOW, SIZES
 
 _GRID = 32
 
@@ -25,6 +31,22 @@ def describe(dataset: Dataset) -> Statistics:
         size_histogram=_count(classes, sizes, class_edges, SIZE_BINS),
         centres=_count(y, x, grid, grid),
     )
+
+
+def picture_kinds(dataset: Dataset) -> dict[str, np.ndarray]:
+    """Which pictures are dark, and which crowded."""
+    with ThreadPoolExecutor(2) as pool:
+        dark = list(pool.map(_is_dark, dataset.annotations))
+    crowded = [len(labels) >= CROWDED_FROM for labels in dataset.annotations.values()]
+    return {DARK: np.array(dark), CROWDED: np.array(crowded)}
+
+
+def _is_dark(picture: Path) -> bool:
+    try:
+        sample = read_image(picture)[::8, ::8]
+    except InputError:  # a prediction file is scored without any pixels
+        return False
+    return cv2.cvtColor(sample, cv2.COLOR_RGB2GRAY).mean() < DARK_BELOW
 
 
 def _measure(labels: sv.Detections, width: int, height: int) -> np.ndarray:

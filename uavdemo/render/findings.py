@@ -1,128 +1,133 @@
-"""What a benchmark says, in words and small tables."""
+"""What a report says in words."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from dataclasses import replace
+from types import SimpleNamespace
 
-from uavdemo.metrics import published
-from uavdemo.metrics.results import METRICS
-from uavdemo.models.card import Card, budget_warning
-from uavdemo.render.charts.papers import reported_rows
-from uavdemo.render.showing import Showing
-from uavdemo.render.table import Cell, Table, number, points
+from uavdemo.metrics.differences import (
+    FEW_OBJECTS,
+    Difference,
+    at_latency,
+    difference,
+    rare_classes,
+)
+from uavdemo.metrics.results import AP50_95, Result
+from uavdemo.metrics.subsets import ALL
+from uavdemo.models.card import budget_warning
+from uavdemo.render.report import Report, size_in_words
 
-
-def score_table(showing: Showing) -> Table:
-    """A row for each model on show, in their order."""
-    columns = ["model"]
-    for title in METRICS:
-        columns += [f"m{title}", *["difference (95% interval)"] * bool(showing.rivals)]
-    rows = []
-    for name, analysis in showing.analyses.items():
-        cells: list[Cell] = [name]
-        for metric, ap in enumerate(analysis.ap[0]):
-            cells += [points(ap), *[_gap(showing, name, metric)] * bool(showing.rivals)]
-        rows.append([*cells, _budget(showing.cards.get(name))])
-    return Table(showing.context, [*columns, "training"], rows)
+_AT_EQUAL_TIME = {"better": "beats", "worse": "loses to", "within noise": "ties with"}
 
 
-def _gap(showing: Showing, name: str, metric: int) -> str:
-    if name == showing.baseline:
-        return "baseline"
-    gap = showing.difference(name, 0, metric)
-    change, low, high = (points(value, "+.1f", "") for value in (gap.change, gap.low, gap.high))
-    return f"{change} ({low} to {high})" if low != "" else str(change)
-
-
-def _budget(card: Card | None) -> str:
-    if card is None or not card.training.pixels_seen:
-        return "unknown"
-    run = card.training
-    pixels = f"{run.pixels_seen / 1e9:.3g} billion pixels"
-    return f"{pixels} from {run.pictures:,} pictures, {run.recipe} recipe"
-
-
-def verdicts(showing: Showing) -> list[tuple[str, str]]:
+def differences(report: Report) -> list[tuple[str, str]]:
     """Each rival's name with a sentence on mAP50, and on mAP50-95 where that tells otherwise."""
     said = []
-    for rival in showing.rivals:
-        loose, tight = (showing.difference(rival, 0, metric) for metric in range(len(METRICS)))
-        words = loose.in_words(rival, showing.baseline, "mAP50")
-        if tight.verdict != loose.verdict:
-            words += " " + tight.in_words(rival, showing.baseline, "mAP50-95")
-        said.append((rival, words))
+    for each in report.by_size():
+        size = each.common_size
+        at = f"At {size}, " if size and size[0].isdigit() else ""
+        for name, baseline in each.baselines.items():
+            pair = each.label(name), each.label(baseline)
+            loose, tight = each.difference(name), each.difference(name, 0, AP50_95)
+            words = at + loose.in_words(*pair, "mAP50")
+            if tight.verdict != loose.verdict:
+                words += " " + tight.in_words(*pair, "mAP50-95")
+            said.append((name, words))
+    return list(dict.fromkeys(said))
+
+
+def method(report: Report) -> str:
+    flights = report.result_of(report.shown[0]).flights
+    count = flights.max() + 1
+    units = (
+        f"the {count:,} flights that the file names show" if count < len(flights) else "pictures"
+    )
+    return (
+        f"Intervals come from a paired bootstrap over {units}. "
+        "They do not cover the luck of a training run."
+    )
+
+
+def warnings(report: Report) -> list[str]:
+    """What makes a comparison on show unfair, and what scoring had to assume."""
+    names = dict.fromkeys([*report.shown, *report.baselines.values()])
+    trained = [
+        SimpleNamespace(name=report.called(name), training=card.training if card else None)
+        for name, card in zip(names, map(report.cards.get, names), strict=True)
+    ]
+    notes = [*_unequal_sizes(report), *taught(report), budget_warning(trained)]
+    return [*filter(None, notes), *report.evaluation.notes]
+
+
+def taught(report: Report) -> list[str]:
+    return [
+        f"{report.called(name)} belongs to no paper: it learned from a teacher, on another budget."
+        for name in report.shown
+        if name in report.cards and report.cards[name].training.teachers
+    ]
+
+
+def _unequal_sizes(report: Report) -> list[str]:
+    for each in report.by_size():
+        if not each.common_size:
+            kind = "Unequal" if all(r.run for r in each.results.values()) else "Unequal or unknown"
+            sizes = ", ".join(each.results)
+            return [f"{kind} input sizes, which alone can make a large difference: {sizes}."]
+    return []
+
+
+def at_equal_time(report: Report) -> list[str]:
+    """For each rival, how it stands to its baseline run at the size that takes as long."""
+    said = []
+    for name, baseline in report.baselines.items():
+        ours, theirs = report.curves[name], report.curves[baseline]
+        runs = [result.run for result in (*ours, *theirs)]
+        timings = {run and run.timed_at for run in runs}
+        if len(theirs) < 2 or len(timings) > 1 or None in timings:
+            continue
+        gaps: dict[str, Difference] = {}
+        for result in ours:
+            assert result.run and result.run.latency_ms
+            if equal := at_latency(theirs, result.run.latency_ms):
+                place = f"{size_in_words(result)} ({result.run.latency_ms:.0f} ms)"
+                gaps[place] = difference(equal, result)
+        words = _equal_time_sentence(report.called(name), report.called(baseline), gaps)
+        alike = len({run and run.runtime for run in runs}) == 1
+        said.append(words + ("" if alike else " They ran on different runtimes."))
     return said
 
 
-def warnings(showing: Showing) -> list[str]:
-    cards = [showing.cards[name] for name in showing.analyses if name in showing.cards]
-    return [*filter(None, [budget_warning(cards)]), *showing.benchmark.notes]
+def _equal_time_sentence(rival: str, baseline: str, gaps: dict[str, Difference]) -> str:
+    if not gaps:
+        return f"No size of {rival} takes a time within the range of {baseline}'s sizes."
+    verdicts = {gap.verdict for gap in gaps.values()}
+    verb = _AT_EQUAL_TIME.get(verdicts.pop()) if len(verdicts) == 1 else None
+    figures = [f"{gap.change * 100:+.1f} at {place}" for place, gap in gaps.items()]
+    if verb:
+        return f"At equal time {rival} {verb} {baseline}: mAP50 {', '.join(figures)}."
+    each = (f"{figure}, {gap.verdict}" for figure, gap in zip(figures, gaps.values(), strict=True))
+    return f"At equal time, {rival} against {baseline}: mAP50 {'; '.join(each)}."
 
 
-def against_papers(showing: Showing) -> str:
-    """How our scores stand to the reported ones, and how the training differed."""
-    if not (rows := reported_rows(showing)):
-        return ""
-    gaps = [showing.analyses[name].ap[0, 0] * 100 - row.map50 for name, row in rows.items()]
-    cards = [showing.cards[name] for name in rows]
-    pictures = [card.training.pictures for card in cards]
-    billions = [card.training.pixels_seen / 1e9 for card in cards]
-    papers = {row.paper: published.PAPERS[row.paper] for row in rows.values()}
-    whole = published.VISDRONE_TRAIN_PICTURES
-    theirs = {key: paper.pixels_seen / 1e9 for key, paper in papers.items()}
-    if max(gaps) < 0 and max(pictures) < whole and max(billions) < min(theirs.values()):
-        standing = (
-            f"These models score {_span([-gap for gap in gaps], '.1f')} mAP50 points below what "
-            "the papers report, having had less data and less compute."
+def few_objects(report: Report, subset: str) -> str | None:
+    """A warning if the subset's mean gives a class of a few objects the weight of a large one."""
+    if report.row or not (rare := rare_classes(report.result_of(report.shown[0]), subset)):
+        return None
+    classes = report.evaluation.classes
+    counts = ", ".join(f"{classes[index]} {count}" for index, count in list(rare.items())[:10])
+    words = f"† {subset}: the mean includes classes with under {FEW_OBJECTS} objects ({counts})."
+
+    def without(name: str) -> Result:
+        result = report.result_of(name)
+        return replace(result, subsets={key: result.subsets[key] for key in (ALL, subset)}).without(
+            rare
         )
-    else:
-        standing = (
-            f"These models score {_span(gaps, '+.1f')} mAP50 points against what the papers "
-            "report, but neither the training nor the picture size is the same."
-        )
-    budgets = " and ".join(
-        f"{theirs[key]:,.0f} billion in paper {key} ({paper.epochs} epochs at {paper.size} px)"
-        for key, paper in papers.items()
-    )
-    return (
-        f"{standing} They learned from {_span(pictures, ',')} pictures, "
-        f"{_span([count / whole for count in pictures], '.0%')} of the {whole:,} in VisDrone's "
-        f"training set, and saw {_span(billions, '.3g')} billion pixels against {budgets}. "
-        f"They see a picture at a long side of {_span([c.input_size for c in cards], '')} px."
-    )
 
-
-def _span(values: Sequence[float], spec: str) -> str:
-    return " to ".join(dict.fromkeys(format(value, spec) for value in (min(values), max(values))))
-
-
-def paper_tables() -> list[Table]:
-    columns = [
-        "as reported",
-        "mAP50",
-        "mAP50-95",
-        "precision",
-        "recall",
-        "million parameters",
-        "GFLOPs",
-        "ms on an A100",
+    gaps = {
+        name: difference(without(baseline), without(name), subset=subset)
+        for name, baseline in report.baselines.items()
+    }
+    changes = [
+        f"{report.label(name)} {gap.change * 100:+.1f} ({gap.verdict})"
+        for name, gap in gaps.items()
+        if gap.verdict != "absent"
     ]
-    return [
-        Table(
-            f"Paper {paper} ({published.PAPERS[paper].title}), table {table}, on {dataset}",
-            columns,
-            [
-                [
-                    entry.row,
-                    *map(number, (entry.map50, entry.map50_95, entry.precision, entry.recall)),
-                    *(
-                        number(value, "g")
-                        for value in (entry.parameters_m, entry.gflops, entry.ms_a100)
-                    ),
-                ]
-                for entry in entries
-            ],
-        )
-        for (paper, table, dataset), entries in groupby(
-            published.REPORTED, lambda e: (e.paper, e.table, e.dataset)
-        )
-    ]
+    return f"{words} Without them: {', '.join(changes)}." if changes else words

@@ -1,17 +1,13 @@
 """A chart's figures as a table, for the terminal, spreadsheets and LaTeX."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 ABSENT = "absent"
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"[": "{[}", "]": "{]}", "*": "{*}", "–": "--", "×": r"$\times$"}  # \\ reads on into [ and *
-)
+_SPEAK_FOR_THEMSELVES = ("data", "input size", "protocol")
 
 
 class Number(float):
@@ -28,6 +24,10 @@ class Number(float):
         return self.text
 
 
+class Best(Number):
+    """The best in its column, which pages and LaTeX set in bold."""
+
+
 Cell = str | int | float
 
 
@@ -38,6 +38,16 @@ def number(value: float | None, spec: str = ".1f", missing: str = "") -> Cell:
 def points(fraction: float | None, spec: str = ".1f", missing: str = ABSENT) -> Cell:
     """A fraction in percentage points."""
     return missing if fraction is None else number(fraction * 100, spec, missing)
+
+
+def with_best(rows: Sequence[Sequence[Cell]], best: Sequence[Callable]) -> list[list[Cell]]:
+    """`best` is max or min for each column. Figures that print alike tie; if all do, none wins."""
+    columns = []
+    for cells, choose in zip(zip(*rows, strict=True), best, strict=True):
+        figures = {cell for cell in cells if isinstance(cell, Number)}
+        winner = choose(figures) if len(figures) > 1 else None
+        columns.append([Best(cell.text) if cell == winner else cell for cell in cells])
+    return list(map(list, zip(*columns, strict=True)))
 
 
 def pictures(count: int) -> str:
@@ -54,8 +64,28 @@ class Table:
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()
+    keys: int = 1
+    """How many columns it takes to name a row."""
+    about: Mapping[str, str] = field(default_factory=dict)
+    """What all of its figures depend on. A spreadsheet gets a column for each."""
+
+    def on(self, about: Mapping[str, str]) -> "Table":
+        return replace(self, about=about)
 
     @property
+    def heading(self) -> list[str]:
+        """The title, and on a second line what it is about."""
+        about = dict(self.about)
+        title = f"{self.title}: {about.pop('class')}" if "class" in about else self.title
+        facts = (v if key in _SPEAK_FOR_THEMSELVES else f"{key}: {v}" for key, v in about.items())
+        return [title, "; ".join(facts)] if about else [title]
+
+    @property
+    def caption(self) -> str:
+        return ". ".join(self.heading) + "." * bool(self.about or self.notes)
+
+    @cached_property
     def numeric(self) -> list[bool]:
         """For each column, whether it holds numbers and so is set flush right."""
         return [
@@ -71,42 +101,18 @@ class Table:
             for right, width in zip(self.numeric, widths, strict=True)
         ]
         body = ["  ".join(map(format, line, specs)).rstrip() for line in lines]
-        return "\n".join([printable(self.title), *body, ""])
-
-    def as_latex(self) -> str:
-        def line(cells: Sequence[Cell]) -> str:
-            return "    " + " & ".join(map(_as_latex, cells)) + r" \\"
-
-        alignment = "".join("r" if right else "l" for right in self.numeric)
-        return "\n".join(
-            [
-                r"% Needs \usepackage{booktabs}",
-                r"\begin{table}",
-                r"  \centering",
-                rf"  \caption{{{_as_latex(self.title)}}}",
-                rf"  \begin{{tabular}}{{{alignment}}}",
-                r"    \toprule",
-                line(self.columns),
-                r"    \midrule",
-                *map(line, self.rows),
-                r"    \bottomrule",
-                r"  \end{tabular}",
-                "\\end{table}\n",
-            ]
-        )
+        return "\n".join([printable(self.caption), *body, *map(printable, self.notes), ""])
 
     def save(self, path: Path) -> None:
         """As CSV or as LaTeX, by the suffix."""
         from uavdemo.data.result_files import write_result
         from uavdemo.data.spreadsheets import csv_table
+        from uavdemo.render.latex import as_latex
 
         if path.suffix == ".tex":
-            write_result(path, self.as_latex())
+            write_result(path, as_latex(self))
             return
-        with csv_table(path, self.columns) as add:
-            for row in self.rows:
-                add(row)
-
-
-def _as_latex(cell: Cell) -> str:
-    return printable(cell).translate(_LATEX) if isinstance(cell, str) else f"${cell}$"
+        notes = [" ".join(self.notes)] * bool(self.notes)
+        with csv_table(path, [*self.columns, *self.about, *["notes"] * len(notes)]) as add:
+            for at, row in enumerate(self.rows):
+                add([*row, *self.about.values(), *("" if at else note for note in notes)])

@@ -8,10 +8,8 @@ from uavdemo.data.dataset import Dataset
 from uavdemo.data.reader import read_splits
 from uavdemo.data.tiles import DOTA_TILE, cut_into_tiles
 from uavdemo.errors import InputError
-from uavdemo.evaluation.entrants import TIMED_PICTURES, run_with_progress
 from uavdemo.evaluation.rescore import rescore
 from uavdemo.hardware import choose_device
-from uavdemo.inference.detector import load
 from uavdemo.models.card import Card, read_card
 from uavdemo.models.registry import find_architecture
 from uavdemo.training.curves import save_curves
@@ -56,8 +54,8 @@ def run_training(job: TrainingJob) -> list[Card]:
     if not team.leads:
         return []
     save_curves(progress.log, LOSS_NAMES, job.out / "curves.png")
-    paths = [str(job.out / f"{trainee.name}.safetensors") for trainee in job.trainees]
-    return [_scored(path, val) if val else read_card(path) for path in paths]
+    paths = [job.out / f"{trainee.name}.safetensors" for trainee in job.trainees]
+    return rescore(paths, val) if val else list(map(read_card, paths))
 
 
 def _splits(job: TrainingJob) -> tuple[Dataset, Dataset | None]:
@@ -81,7 +79,3 @@ def _splits(job: TrainingJob) -> tuple[Dataset, Dataset | None]:
         cut_into_tiles(dataset, tile, tiles / "train"),
         val and cut_into_tiles(val, tile, tiles / "val"),
     )
-
-
-def _scored(path: str, val: Dataset) -> Card:
-    return rescore(path, run_with_progress(load(path), path, val, TIMED_PICTURES), val)

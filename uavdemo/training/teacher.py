@@ -16,7 +16,8 @@ from torchvision.ops import nms
 
 from uavdemo.data.dataset import Dataset
 from uavdemo.errors import InputError
-from uavdemo.evaluation.entrants import run_with_progress
+from uavdemo.evaluation.predictions import run_models
+from uavdemo.evaluation.steps import with_bar
 from uavdemo.inference.detector import load
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.metrics.ignored import in_ignored
@@ -71,14 +72,8 @@ def ask_teachers(models: Sequence[str], dataset: Dataset, share: float) -> Teach
                 f"--teacher {detector.name}: has none of the dataset's classes. "
                 "Fine-tune it on this data first"
             )
-    return Teacher(
-        [
-            run_with_progress(each, model, dataset, 0).predictions
-            for each, model in zip(detectors, models, strict=True)
-        ],
-        known,
-        share,
-    )
+    runs = with_bar(run_models(detectors, list(dataset.annotations), timed_pictures=0))
+    return Teacher([run.detections for [run] in runs], known, share)
 
 
 def hard_targets(dataset: Dataset, picture: Path) -> Targets:

@@ -4,8 +4,9 @@ from typing import Any
 
 import gradio as gr
 
+from uavdemo.metrics.published import USUAL_SIZES
+
 OWN_SIZE = 0
-SIZES = (640, 1024, 1536)  # the two papers', and the one that the shipped models were trained for
 
 
 def size_picker(**options: Any) -> gr.Dropdown:
@@ -19,5 +20,5 @@ def pick_size(size: int | None) -> Any:
 
 
 def _choices(extra: int | None = None) -> list[tuple[str, int]]:
-    sizes = sorted({*SIZES, extra or SIZES[0]})
+    sizes = sorted({*USUAL_SIZES, extra or USUAL_SIZES[0]})
     return [("Each model's own", OWN_SIZE), *((f"{size} px", size) for size in sizes)]

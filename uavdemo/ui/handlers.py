@@ -28,7 +28,6 @@ INSTANT: dict[str, Any] = PRIVATE | {"queue": False, "show_progress": "hidden"}
 # For a quick handler whose State others listen to: only the queue reports a State's change.
 SIGNAL: dict[str, Any] = PRIVATE | {"concurrency_limit": None, "show_progress": "hidden"}
 SHORT_JOB: dict[str, Any] = PRIVATE | {"concurrency_id": "short jobs", "concurrency_limit": 2}
-LONG_JOB: dict[str, Any] = PRIVATE | {"concurrency_id": "long jobs", "concurrency_limit": 1}
 # For a handler that only reports on a Job, which has a line of its own.
 FOLLOWING: dict[str, Any] = PRIVATE | {
     "concurrency_id": "following",

@@ -3,7 +3,7 @@
 import io
 import threading
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import matplotlib as mpl
@@ -12,8 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
 
-from uavdemo.render.showing import Showing
+from uavdemo.metrics.results import Result
+from uavdemo.render.report import Report
 from uavdemo.render.table import ABSENT, printable
 
 WIDTH = 11  # inches
@@ -82,11 +84,17 @@ def label(name: str, most: int = 26) -> str:
     return name if len(name) <= most else f"{name[: most - 9]}…{name[-8:]}"
 
 
-def add_legend(figure: Figure, showing: Showing, extra: Sequence[Patch] = ()) -> None:
-    patches = [Patch(color=showing.colours[name], label=label(name)) for name in showing.analyses]
-    patches += extra
-    names = [str(patch.get_label()) for patch in patches]
-    figure.legend(patches, names, loc="outside lower center", ncols=min(5, len(patches)))
+def add_legend(figure: Figure, report: Report, sized: bool = True, against: bool = False) -> None:
+    """`against` names each model's baseline, where they have different ones."""
+    names = []
+    for name in report.shown:
+        text = label(report.label(name) if sized else report.called(name), 40)
+        if against and name in report.baselines and len(set(report.baselines.values())) > 1:
+            text += f", against {label(report.called(report.baselines[name]))}"
+        names.append(text)
+    patches = [Patch(color=report.colours[name]) for name in report.shown]
+    columns = min(len(names), 6, 140 // (8 + max(map(len, names))))
+    figure.legend(patches, names, loc="outside lower center", ncols=columns)
 
 
 def offsets(count: int) -> tuple[np.ndarray, float]:
@@ -98,29 +106,30 @@ def offsets(count: int) -> tuple[np.ndarray, float]:
 def grouped_bars(
     axes: Axes,
     groups: Sequence[str],
-    values: Mapping[str, np.ndarray],
-    showing: Showing,
+    measure: Callable[[Result], ArrayLike],
+    report: Report,
     spec: str = ".1f",
 ) -> None:
     """Horizontal bars: in each group, from the top, one for each model. NaN is marked absent."""
     places = np.arange(len(groups))
+    values = np.array([measure(each) for each in report.results.values()], float)
     shifts, thickness = offsets(len(values))
-    for shift, (name, lengths) in zip(shifts, values.items(), strict=True):
+    for shift, each, lengths in zip(shifts, report.results.values(), values, strict=True):
         bars = axes.barh(
-            places + shift, np.nan_to_num(lengths), thickness * 0.92, color=showing.colours[name]
+            places + shift, np.nan_to_num(lengths), thickness * 0.92, color=report.colour(each)
         )
         texts = ["" if np.isnan(length) else format(length, spec) for length in lengths]
         for text in axes.bar_label(bars, texts, padding=2, fontsize=8):
             text.set_in_layout(False)
-    for place in places[np.isnan(list(values.values())).all(axis=0)]:
+    for place in places[np.isnan(values).all(axis=0)]:
         axes.text(0, place, f" {ABSENT}", va="center", color=FAINT, style="italic")
-    longest = np.nan_to_num(list(values.values())).max(initial=0)
+    longest = np.nan_to_num(values).max(initial=0)
     axes.set(xlim=(0, longest * 1.1 or 1), ylim=(len(groups) - 0.5, -0.5))
     axes.set_yticks(places, groups)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
 
 
-def fit_bars(figure: Figure, groups: int, showing: Showing) -> None:
+def fit_bars(figure: Figure, groups: int, report: Report) -> None:
     """Make the figure as tall as its grouped bars need."""
-    figure.set_figheight(max(3.2, 1.6 + groups * (0.08 + 0.145 * max(2, len(showing.analyses)))))
+    figure.set_figheight(max(3.2, 1.6 + groups * (0.1 + 0.145 * max(2, len(report.results)))))

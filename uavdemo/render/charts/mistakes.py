@@ -15,24 +15,24 @@ from uavdemo.render.charts.canvas import (
     grouped_bars,
     label,
 )
-from uavdemo.render.showing import Showing
+from uavdemo.render.report import Report
 from uavdemo.render.table import Cell, Table, number, points
 
 _MOST_NUMBERED = 13  # with more classes, a cell is too small for its figure
 
 
-def draw_confusion(figure: Figure, showing: Showing) -> None:
-    columns = min(2, len(showing.analyses))
-    rows = ceil(len(showing.analyses) / columns)
+def draw_confusion(figure: Figure, report: Report) -> None:
+    columns = min(2, len(report.results))
+    rows = ceil(len(report.results) / columns)
     figure.set_figheight(0.5 + 5.1 * rows)
-    kept = [row - 1 for row in showing.commonest(MOST_CLASSES)]
-    names = [label(showing.benchmark.classes[index], 18) for index in kept]
-    for at, (name, each) in enumerate(showing.analyses.items(), 1):
+    kept = [row - 1 for row in report.commonest(MOST_CLASSES)]
+    names = [label(report.evaluation.classes[index], 18) for index in kept]
+    for at, (name, each) in enumerate(report.results.items(), 1):
         shares = 100 * each.confusion / each.confusion.sum(axis=1, keepdims=True).clip(min=1)
         axes = figure.add_subplot(rows, columns, at)
         _draw_matrix(axes, shares[np.ix_([*kept, -1], [*kept, -1])], names)
-        axes.set_title(f"{label(name)}, at confidence {each.confidence:.2f}")
-        axes.spines["top"].set(visible=True, color=showing.colours[name], linewidth=3)
+        axes.set_title(f"{label(name, 40)}, at confidence {each.confidence:.2f}")
+        axes.spines["top"].set(visible=True, color=report.colour(each), linewidth=3)
 
 
 def _draw_matrix(axes: Axes, shares: np.ndarray, names: list[str]) -> None:
@@ -61,36 +61,31 @@ def _draw_matrix(axes: Axes, shares: np.ndarray, names: list[str]) -> None:
             )
 
 
-def confusion_table(showing: Showing) -> Table:
+def confusion_table(report: Report) -> Table:
     """Counts, as a list: a matrix for a thousand classes would be a million cells of zeros."""
-    classes = showing.benchmark.classes
+    classes = report.evaluation.classes
     labelled, predicted = [*classes, "(background)"], [*classes, "(missed)"]
-    counts = np.stack([each.confusion for each in showing.analyses.values()], axis=2)
+    counts = np.stack([each.confusion for each in report.results.values()], axis=2)
     rows = [
         [labelled[y], predicted[x], *counts[y, x].tolist()]
         for y, x in np.argwhere(counts.any(axis=2))
     ]
-    columns = [f"{name} at {each.confidence:.2f}" for name, each in showing.analyses.items()]
-    return Table("Confusion at IoU 0.5", ["labelled as", "predicted as", *columns], rows)
+    columns = [f"{name} at {each.confidence:.2f}" for name, each in report.results.items()]
+    return Table("Confusion at IoU 0.5", ["labelled as", "predicted as", *columns], rows, keys=2)
 
 
-def draw_errors(figure: Figure, showing: Showing) -> None:
-    fit_bars(figure, len(ERROR_KINDS) + 1, showing)
+def draw_errors(figure: Figure, report: Report) -> None:
+    fit_bars(figure, len(ERROR_KINDS) + 1, report)
     costs, counts = figure.subplots(1, 2, sharey=True)
-    analyses = showing.analyses.items()
-    grouped_bars(
-        costs, ERROR_KINDS, {name: each.error_cost * 100 for name, each in analyses}, showing
-    )
+    grouped_bars(costs, ERROR_KINDS, lambda result: result.error_cost * 100, report)
     costs.set_xlabel("mAP50 points to gain by mending this kind alone")
-    grouped_bars(
-        counts, ERROR_KINDS, {name: each.error_counts for name, each in analyses}, showing, ",.0f"
-    )
+    grouped_bars(counts, ERROR_KINDS, lambda result: result.error_counts, report, ",.0f")
     counts.set_xlabel("Errors at the model's best confidence")
     counts.locator_params(axis="x", integer=True)
-    add_legend(figure, showing)
+    add_legend(figure, report)
 
 
-def error_table(showing: Showing) -> Table:
+def error_table(report: Report) -> Table:
     rows: list[list[Cell]] = [
         [
             kind,
@@ -100,8 +95,8 @@ def error_table(showing: Showing) -> Table:
             number(each.confidence, ".2f"),
         ]
         for at, kind in enumerate(ERROR_KINDS)
-        for name, each in showing.analyses.items()
+        for name, each in report.results.items()
     ]
     return Table(
-        "Errors by kind", ["kind", "model", "mAP50 to gain", "count", "at confidence"], rows
+        "Errors by kind", ["kind", "model", "mAP50 to gain", "count", "at confidence"], rows, keys=2
     )

@@ -1,136 +1,129 @@
-"""Handlers that show results. They work on stored curves and counts, and never run a model."""
+"""What the tab shows. It comes from stored curves and counts, and never runs a model."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-import gradio as gr
-
+from uavdemo.data.result_files import write_result
 from uavdemo.errors import InputError
-from uavdemo.metrics.protocols import COCO
-from uavdemo.ui.benchmark.board import Board, Choice, Visit, shipped_board
-from uavdemo.ui.settings import Settings
-from uavdemo.ui.shell import Handoff
-from uavdemo.ui.storage import file_url, scratch_folder
+from uavdemo.ui.benchmark.state import Choice, Scored
+from uavdemo.ui.handoffs import CompareHandoff, StoredPredictions
+from uavdemo.ui.storage import scratch_folder
 
 if TYPE_CHECKING:
-    from uavdemo.render.showing import Showing
+    from uavdemo.render.report import Report
     from uavdemo.render.views import View
 
-NOTHING_YET = "<p>No stored results come with these models. Score them on a dataset above.</p>"
+NONE_TICKED = "<p>Tick a model to see its results.</p>"
 NOT_AT_HAND = (
     '<p class="elsewhere">These pictures do not come with the app. To open them in Compare, score '
     "a zip of them above, or start the app with <code>--data</code>.</p>"
 )
 
 
-class Display:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+class Drawing(NamedTuple):
+    answer: str
+    chart: str
+    scores: str
+    pictures: str
+    view: "View | None"
 
-    def board(self, visit: Visit) -> Board | None:
-        return visit.own or shipped_board(self._settings.data)
 
-    def summary(self, visit: Visit, models: list[str], baseline: str | None, protocol: str) -> str:
-        from uavdemo.render.report import summary_html
+def draw(scored: Scored, choice: Choice, is_shipped: bool) -> Drawing:
+    from uavdemo.render import pages
 
-        if not (board := self.board(visit)):
-            return NOTHING_YET
-        return summary_html(board.showing(Choice(tuple(models), baseline, protocol)))
+    report = scored.chosen(choice)
+    if not report.shown:
+        return Drawing(pages.answer_html(report), NONE_TICKED, "", "", None)
+    plain = choice._replace(models=tuple(report.shown), left_out=tuple(report.left_out))
+    chart = (_shipped_chart if is_shipped else _chart)(scored, plain._replace(picture_row=0))
+    pictures = pages.pictures_html(scored.chosen(choice, choice.picture_row), bool(scored.labels))
+    return Drawing(
+        pages.answer_html(report),
+        chart,
+        pages.scores_html(report),
+        pictures + ("" if scored.labels else NOT_AT_HAND),
+        _view(report, choice.view),
+    )
 
-    def chart(
-        self,
-        visit: Visit,
-        models: list[str],
-        baseline: str | None,
-        protocol: str,
-        view: str,
-        row: int,
-    ) -> tuple[str, Any]:
-        """The chart, and an update for the class list, which only some charts heed."""
-        if not (board := self.board(visit)):
-            return "", gr.skip()
-        draw = _chart if visit.own else _shipped_chart
-        html, by_class = draw(board, Choice(tuple(models), baseline, protocol, row or 0), view)
-        return html, gr.update(visible=by_class)
 
-    def pictures(
-        self, visit: Visit, models: list[str], baseline: str | None, protocol: str, row: int
-    ) -> str:
-        from uavdemo.render.report import pictures_html
+def download(scored: Scored, choice: Choice, what: str, format: str) -> Path:
+    """Write the view on show (`what` is "view"), one of the others by its key, or the "report"."""
+    from uavdemo.render.pages import report_html
+    from uavdemo.render.views import SCORES, VIEWS
 
-        if not (board := self.board(visit)):
-            return ""
-        showing = board.showing(Choice(tuple(models), baseline, protocol, row or 0))
-        hint = "" if board.labels else NOT_AT_HAND
-        return pictures_html(showing, buttons=bool(board.labels)) + hint
+    report = scored.chosen(choice, choice.chart_row if what == "view" else 0)
+    if not report.shown:
+        raise InputError("tick a model first")
+    if what == "report":
+        name = SCORES.file_name(report).replace(SCORES.key, "report", 1)
+        return write_result(scratch_folder() / f"{name}.html", report_html(report))
+    view = VIEWS.get(what) or _view(report, choice.view)
+    if format not in view.formats:
+        raise InputError(f"{view.title}: has no chart; download it as CSV or LaTeX")
+    return view.save(report, scratch_folder() / view.file_name(report), [format])[0]
 
-    def download(
-        self,
-        format: str,
-        visit: Visit,
-        models: list[str],
-        baseline: str | None,
-        protocol: str,
-        view: str,
-        row: int,
-    ) -> str:
-        """Write the chart, its table or the whole report, and return the file's address."""
-        from uavdemo.render.report import report_html
 
-        if not (board := self.board(visit)):
-            raise InputError("there are no results to download yet")
-        choice, folder = Choice(tuple(models), baseline, protocol), scratch_folder()
-        if format == "html":
-            path = folder / "report.html"
-            path.write_text(report_html(board.showing(choice)), "utf-8", errors="replace")
-        else:
-            showing = board.showing(Choice(tuple(models), baseline, protocol, row or 0))
-            [path] = _view(showing, view).save(showing, folder, [format])
-        return file_url(path)
+def row_for_compare(scored: Scored, choice: Choice, numbers: object) -> CompareHandoff | None:
+    """`numbers` come from the browser: the picture's, and those of the two models that differ."""
+    from uavdemo.metrics.differences import counts_by_picture
 
-    def open_picture(self, visit: Visit, event: gr.SelectData) -> Handoff | None:
-        """The event holds numbers only: the picture's, and those of the two models that differ."""
-        if not (board := self.board(visit)) or not board.labels:
-            return None
-        try:
-            index, *pair = event.index
-            picture = list(board.labels.annotations)[index]
-            results = [board.benchmark.models[at] for at in (min(pair), max(pair))]
-        except (TypeError, ValueError, IndexError):
-            return None
-        if not picture.exists():
-            raise InputError(f"{picture.name}: the upload has expired; add it again")
-        left, right = (board.keys.get(result.name) for result in results)
-        # Compare has one threshold for both; between their own, it shows about what was listed.
-        confidence = sum(result.analyses[COCO.name].confidence for result in results) / 2
-        return Handoff(
-            picture,
-            (left, right) if left and right else None,
-            round(min(max(confidence, 0.05), 0.95), 2),
-            labels=board.labels.subset([picture]),
-            class_map=board.class_map,
+    report = scored.chosen(choice, choice.picture_row)
+    if not scored.labels or not isinstance(numbers, list):
+        return None
+    try:
+        index, first, second = numbers
+        picture = list(scored.labels.annotations)[index]
+        left, right = (
+            report.result_of(report.evaluation.models[n]) for n in sorted([first, second])
         )
+    except (TypeError, ValueError, IndexError):
+        return None
+    if not picture.exists():
+        raise InputError(f"{picture.name}: the upload has expired; add it again")
+    sizes = {None if run.tiled else run.size for run in (left.run, right.run) if run}
+    counts = (counts_by_picture(result, report.row)[1:, index].tolist() for result in (left, right))
+    return CompareHandoff(
+        picture,
+        (_source(scored, left.name, picture), _source(scored, right.name, picture)),
+        (left.confidence, right.confidence),
+        scored.labels.subset([picture]),
+        report.protocol.name,
+        report.evaluation.rules,
+        report.row_names[report.row] if report.row else None,
+        sizes.pop() if len(sizes) == 1 else None,  # if they differ, each ran at its own
+        tuple((hits, false_alarms) for hits, false_alarms in counts),
+    )
 
 
-def _view(showing: "Showing", key: str) -> "View":
-    from uavdemo.render.views import views_of
+def _source(scored: Scored, name: str, picture: Path) -> str | StoredPredictions:
+    from uavdemo.data.dataset import make_detections
 
-    views = views_of(showing)
+    source = scored.sources[name]
+    if isinstance(source, str):
+        return source
+    found = source.detections.get(picture, make_detections([], [], [], []))
+    return StoredPredictions(name, found, source.classes)
+
+
+def _view(report: "Report", key: str) -> "View":
+    from uavdemo.render.views import choices_for
+
+    views = choices_for(report)
     return views.get(key) or next(iter(views.values()))
 
 
-def _chart(board: Board, choice: Choice, key: str) -> tuple[str, bool]:
-    from uavdemo.render.report import view_html
+def _chart(scored: Scored, choice: Choice) -> str:
+    from uavdemo.render.pages import view_html
 
-    showing = board.showing(choice)
-    view = _view(showing, key)
-    return view_html(showing, view), view.by_class
+    report = scored.chosen(choice, choice.chart_row)
+    return view_html(report, _view(report, choice.view))
 
 
 _shipped_chart = lru_cache(maxsize=64)(_chart)  # the same for every visitor
 
 
 def papers() -> str:
-    from uavdemo.render.report import papers_html
+    from uavdemo.render.pages import papers_html
 
     return papers_html()

@@ -1,30 +1,35 @@
-"""The part of the Benchmark tab that shows results, and which event redraws what."""
+"""The part of the Benchmark tab that shows results: its controls, and their events."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import gradio as gr
 
+from uavdemo.errors import InputError
 from uavdemo.metrics.protocols import COCO, PROTOCOLS
 from uavdemo.ui.assets import SAVE_FILE
-from uavdemo.ui.benchmark.board import Choice, Visit
-from uavdemo.ui.benchmark.display import Display, papers
-from uavdemo.ui.handlers import PRIVATE, plain_errors
+from uavdemo.ui.benchmark import display
+from uavdemo.ui.benchmark.state import OWN_BASELINES, BenchmarkState, Choice, Scored, shipped
+from uavdemo.ui.handlers import PRIVATE, dimming, plain_errors
+from uavdemo.ui.handoffs import CompareHandoff
 from uavdemo.ui.shell import Shell
+from uavdemo.ui.storage import file_url
 
+NOTHING_YET = "<p>No stored results come with these models. Score them on a dataset below.</p>"
 _DRAWING: dict[str, Any] = PRIVATE | {
     "concurrency_id": "charts",
     "concurrency_limit": 3,
     "trigger_mode": "always_last",
-    "show_progress": "minimal",
 }
-_DOWNLOADS = {
-    "PNG": "png",
-    "SVG": "svg",
-    "PDF": "pdf",
-    "CSV": "csv",
-    "LaTeX": "tex",
-    "Whole report": "html",
+_CHART_FILES = {"PNG": ("view", "png"), "SVG": ("view", "svg"), "PDF": ("view", "pdf")}
+_TABLE_FILES = {"CSV": ("view", "csv"), "LaTeX": ("view", "tex")}
+_SCORE_FILES = {
+    "Scores as CSV": ("scores", "csv"),
+    "Scores as LaTeX": ("scores", "tex"),
+    "Differences as CSV": ("differences", "csv"),
+    "Differences as LaTeX": ("differences", "tex"),
+    "Whole report": ("report", "html"),
 }
 _REPORT_CLICKS = """element.addEventListener('click', event => {
     const index = event.target.closest('button')?.dataset.index;
@@ -32,110 +37,139 @@ _REPORT_CLICKS = """element.addEventListener('click', event => {
 });"""
 
 
-class Results:
-    """The controls, the scores, a chart, and the pictures that make the difference."""
+def results_panel(name: str, value: str = "", **options: Any) -> gr.HTML:
+    options = {"js_on_load": None} | options
+    return gr.HTML(value, elem_id=f"benchmark-{name}", elem_classes="results", **options)
 
-    def __init__(self, shell: Shell, visit: gr.State) -> None:
-        self._display, self._visit = Display(shell.settings), visit
+
+class Results:
+    """The controls, a chart, the scores, and the pictures that make the difference."""
+
+    def __init__(self, shell: Shell, state: gr.State, answer: gr.HTML) -> None:
+        self._settings, self._state, self._answer = shell.settings, state, answer
+        self._downloads: dict[gr.Button, tuple[str, str]] = {}
         with gr.Row():
-            self._models = gr.CheckboxGroup([], label="Models on show", scale=4, min_width=280)
-            self._baseline = gr.Dropdown([], label="Baseline", filterable=False)
-            self._protocol = gr.Radio(
-                list(PROTOCOLS), value=COCO.name, label="Protocol", min_width=240
-            )
-        self._summary = gr.HTML(
-            "<p>Loading the results…</p>", elem_id="benchmark-summary", js_on_load=None
-        )
+            models = gr.CheckboxGroup([], label="Models on show", scale=4, min_width=280)
+            baseline = gr.Dropdown([], label="Baseline", filterable=False, min_width=200)
+            size = gr.Radio([], label="Input size", scale=2, min_width=260)
+            protocol = gr.Radio(list(PROTOCOLS), value=COCO.name, label="Protocol", min_width=230)
         with gr.Row():
-            self._view = gr.Radio([], label="Chart", scale=6, min_width=280)
+            view = gr.Radio([], label="Chart", scale=6, min_width=280)
             self._chart_class = gr.Dropdown([], label="Class in the chart", visible=False)
-        self._chart = gr.HTML(elem_id="benchmark-chart", js_on_load=None)
-        with gr.Row(elem_id="benchmark-downloads"):
-            downloads = {
-                format: gr.Button(f"↓ {name}", size="sm", scale=0, min_width=0)
-                for name, format in _DOWNLOADS.items()
-            }
+        chart = results_panel("chart")
+        self._chart_buttons = self._buttons(_CHART_FILES | _TABLE_FILES)[: len(_CHART_FILES)]
+        scores = results_panel("summary")
+        self._buttons(_SCORE_FILES)
+        with gr.Row():
+            left_out = gr.Dropdown([], label="Classes left out of the mean", multiselect=True)
+            names = gr.Textbox(
+                label="Your names for the models, one to a line",
+                placeholder="Ours = spdc-yolo-n",
+                lines=2,
+                max_length=2_000,
+            )
         with gr.Row(elem_id="benchmark-pictures-head"):
             gr.HTML("<h2>Pictures where the models differ most</h2>", js_on_load=None)
-            self._picture_class = gr.Dropdown(
-                [], label="Class in the pictures", scale=0, min_width=220
-            )
-        self._pictures = gr.HTML(
-            elem_id="benchmark-pictures", js_on_load=_REPORT_CLICKS, apply_default_css=False
-        )
+            picture_class = gr.Dropdown([], label="Class in the pictures", scale=0, min_width=220)
+        pictures = results_panel("pictures", js_on_load=_REPORT_CLICKS, apply_default_css=False)
         with gr.Accordion("The papers' tables, as reported", open=False) as reported:
-            tables = gr.HTML(elem_id="benchmark-papers", js_on_load=None)
+            tables = results_panel("papers")
 
-        self._choice = [visit, self._models, self._baseline, self._protocol]
-        self._chart_inputs = [*self._choice, self._view, self._chart_class]
-        self._shown = gr.State()
+        first = models, baseline, size, protocol, left_out
+        self._controls = [*first, names, view, self._chart_class, picture_class]  # as in Choice
+        self._panels = [answer, chart, scores, pictures]
+        self._set_for = gr.State()  # the results that this page's controls are set for
         self.refresh_after(shell.tabs["Benchmark"].select)
-        self._redraw_on(
-            partial(gr.on, [self._models.input, self._baseline.input, self._protocol.input])
-        )
-        self._draw_chart(partial(gr.on, [self._view.input, self._chart_class.input]))
-        self._list_pictures(self._picture_class.input)
-        reported.expand(papers, None, tables, **_DRAWING)
-        shell.send("Compare", self._pictures.select, self._display.open_picture, [visit])
+        picked = (each.input for each in (*first, view, self._chart_class, picture_class))
+        self._draw_on(partial(gr.on, [*picked, names.blur]))
+        reported.expand(display.papers, None, tables, **dimming(tables), **_DRAWING)
+        shell.send("Compare", pictures.select, self._open_picture, [state])
         address = gr.Textbox(visible=False)
-        for format, button in downloads.items():
-            write = plain_errors()(partial(self._display.download, format))
-            written = button.click(
-                write, self._chart_inputs, address, show_progress_on=self._chart, **_DRAWING
-            )
+        for button, (what, format) in self._downloads.items():
+            write = plain_errors()(partial(self._download, what, format))
+            busy = dimming(chart if what == "view" else scores)
+            written = button.click(write, [state, *self._controls], address, **busy, **_DRAWING)
             written.success(None, address, js=SAVE_FILE, **PRIVATE)
 
     def refresh_after(self, on: Any) -> None:
-        """On this event, set the controls to the visitor's results if those changed, and draw."""
-        controls = [
-            self._models,
-            self._baseline,
-            self._view,
-            self._chart_class,
-            self._picture_class,
-        ]
-        reset = on(
-            plain_errors()(self._reset),
-            [self._visit, self._shown],
-            [self._shown, *controls],
-            show_progress_on=self._summary,
-            **_DRAWING,
-        )
-        self._redraw_on(reset.success)
+        """On this event, set the controls for the visitor's results if those changed, and draw."""
+        outputs = [self._set_for, self._answer, *self._controls]
+        busy = dimming(*self._panels)
+        done = on(self._set_controls, [self._state, self._set_for], outputs, **busy, **_DRAWING)
+        self._draw_on(done.success)
 
-    def _reset(self, visit: Visit, shown: object) -> Any:
-        from uavdemo.render.views import views_of
+    def _buttons(self, files: Mapping[str, tuple[str, str]]) -> list[gr.Button]:
+        with gr.Row(elem_classes="benchmark-downloads"):
+            buttons = [gr.Button(f"↓ {name}", size="sm", scale=0, min_width=0) for name in files]
+        self._downloads |= dict(zip(buttons, files.values(), strict=True))
+        return buttons
 
-        board = self._display.board(visit)
-        if board is None or board is shown:
+    def _scored(self, state: BenchmarkState) -> Scored | None:
+        return state.own or shipped(self._settings.data)
+
+    @plain_errors()
+    def _set_controls(self, state: BenchmarkState, set_for: Scored | None) -> Any:
+        from uavdemo.render.pages import answer_html
+        from uavdemo.render.views import choices_for
+
+        if not (scored := self._scored(state)):
+            return {self._answer: NOTHING_YET}
+        if scored is set_for:
             return gr.skip()
-        showing = board.showing(Choice((), None, COCO.name))
-        views = [(view.title, key) for key, view in views_of(showing).items()]
-        rows = [(name, row) for row, name in enumerate(showing.row_names)]
-        return (
-            board,
-            gr.update(choices=board.names, value=board.names),
-            gr.update(choices=board.names, value=board.names[0]),
-            gr.update(choices=views, value=views[0][1]),
-            gr.update(choices=rows, value=0),
-            gr.update(choices=rows, value=0),
+        report, models = scored.report, scored.report.evaluation.models
+        views = choices_for(report)
+        size = max(report.sizes, default=0)
+        choice = Choice(models, size=size, left_out=[], view=next(iter(views)))
+        if state.choice and state.choice[0] is scored:
+            choice = state.choice[1]
+        rows = [(name, row) for row, name in enumerate(report.row_names)]
+        sizes = [(f"{size} px", size) for size in report.sizes]
+        own = "Each paper's own" if report.paper_baselines else "The first on show"
+        offered = (
+            models,
+            [(own, OWN_BASELINES), *models],
+            sizes or [(report.common_size or "unequal sizes", 0)],
+            list(PROTOCOLS),
+            report.evaluation.classes,
+            None,
+            [(view.title, key) for key, view in views.items()],
+            rows,
+            rows,
         )
+        updates = (
+            value if choices is None else gr.update(choices=choices, value=value)
+            for choices, value in zip(offered, choice, strict=True)
+        )
+        return scored, answer_html(scored.chosen(choice)), *updates
 
-    def _redraw_on(self, on: Any) -> None:
-        on(fn=self._display.summary, inputs=self._choice, outputs=self._summary, **_DRAWING)
-        self._draw_chart(on)
-        self._list_pictures(on)
-
-    def _draw_chart(self, on: Any) -> None:
-        outputs = [self._chart, self._chart_class]
+    def _draw_on(self, on: Any) -> None:
         on(
-            fn=self._display.chart,
-            inputs=self._chart_inputs,
-            outputs=outputs,
-            show_progress_on=self._chart,
+            fn=self._draw,
+            inputs=[self._state, *self._controls],
+            outputs=[*self._panels, self._chart_class, *self._chart_buttons],
+            **dimming(*self._panels[1:]),
             **_DRAWING,
         )
 
-    def _list_pictures(self, on: Any) -> None:
-        inputs = [*self._choice, self._picture_class]
-        on(fn=self._display.pictures, inputs=inputs, outputs=self._pictures, **_DRAWING)
+    @plain_errors()
+    def _draw(self, state: BenchmarkState, *values: Any) -> Any:
+        from uavdemo.render.views import CLASS
+
+        request, choice = state.drawings.begin(), Choice(*values)
+        if not (scored := self._scored(state)):
+            return gr.skip()
+        *panels, view = display.draw(scored, choice, is_shipped=not state.own)
+        if not request.is_current:
+            return gr.skip()
+        state.choice = scored, choice
+        shown = [view and CLASS in view.heeds, *[view and view.draw] * len(self._chart_buttons)]
+        return *panels, *(gr.update(visible=bool(each)) for each in shown)
+
+    def _download(self, what: str, format: str, state: BenchmarkState, *values: Any) -> str:
+        if not (scored := self._scored(state)):
+            raise InputError("there are no results to download yet")
+        return file_url(display.download(scored, Choice(*values), what, format))
+
+    def _open_picture(self, state: BenchmarkState, event: gr.SelectData) -> CompareHandoff | None:
+        """By what the list was drawn with, which the controls may have left behind."""
+        return display.row_for_compare(*state.choice, event.index) if state.choice else None

@@ -1,93 +1,64 @@
-"""The handler that scores models and prediction files on a visitor's dataset."""
+"""The job that scores models and prediction files on a visitor's dataset."""
 
-import html
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from uavdemo.data.archive import Unpacking
 from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
-from uavdemo.render import table
-from uavdemo.ui.benchmark.board import Board, Visit, offered_dataset
+from uavdemo.evaluation import steps as evaluation
+from uavdemo.ui.benchmark.state import BenchmarkState, Order, Scored, offered_dataset
 from uavdemo.ui.handlers import MAX_GPU_SECONDS, on_gpu
-from uavdemo.ui.models import get_detector, model_source
+from uavdemo.ui.models import get_detector
+from uavdemo.ui.requests import Progress, Steps
 from uavdemo.ui.settings import ELSEWHERE, Settings
-from uavdemo.ui.storage import scratch_folder, without_storage_folders
+from uavdemo.ui.uploads import unpacking, unpacking_predictions
 
 if TYPE_CHECKING:
     from uavdemo.data.dataset import Dataset
-    from uavdemo.evaluation.entrants import Entrant
+    from uavdemo.evaluation.predictions import Predictions
+
+T = TypeVar("T")
 
 HOSTED_PICTURES = 1_000
-HOSTED_ENTRANTS = 8
-HOSTED_ZIP = {"max_bytes": 10**9, "max_label_bytes": 10**8, "max_files": 20_000}
-_REFRESH_SECONDS = 0.4
+HOSTED_RUNS = 8
 
 
-@dataclass(frozen=True)
-class Order:
-    upload: Path | None
-    split: str | None
-    keys: Sequence[str]
-    predictions: Sequence[Path]
-    rules: Sequence[str]
-
-
-def score(settings: Settings, visit: Visit, order: Order) -> Iterator[str]:
-    """Yield progress as HTML; the last says how it ended. The results go to `visit.own`."""
-    try:
-        yield from _score(settings, visit, order)
-    except (InputError, OSError) as error:
-        message = html.escape(without_storage_folders(str(error)))
-        yield f'<p class="refusal" role="alert">{message}</p>'
-
-
-def _score(settings: Settings, visit: Visit, order: Order) -> Iterator[str]:
-    yield _progress("Reading the labels")
-    from uavdemo.evaluation.contest import Contest
+def score(settings: Settings, state: BenchmarkState, order: Order) -> Steps[Scored]:
+    yield Progress("Reading the labels")
+    from uavdemo.evaluation.evaluator import Evaluator
+    from uavdemo.evaluation.predictions import read_file
     from uavdemo.metrics.protocols import PROTOCOLS
 
     _check_order(order, settings)
-    dataset = _dataset(settings, visit, order)
-    files = [_read_file(path, dataset, settings) for path in order.predictions]
-    yield _progress("Loading the models")
+    dataset = _dataset(settings, state, order)
+    files = [
+        read_file(path.stem, path, dataset, order.numbering, unpacking_predictions(path, settings))
+        for path in order.predictions
+    ]
+    yield Progress("Loading the models")
     detectors = [get_detector(key, settings) for key in order.keys]
-    contest = Contest(dataset, order.rules, [*detectors, *files])
-
-    # Detections on an upload stay beside it, and expire with it.
-    cache = order.upload.with_name("detections") if order.upload else None
-    entrants = []
-    for step in (
-        _detect(order.keys, list(dataset.annotations), cache, settings) if detectors else ()
-    ):
-        if isinstance(step, str):
-            yield step
-        else:
-            entrants.append(step)
-    entrants += files
-    for done, entrant in enumerate(entrants):
-        yield _progress(f"Scoring {entrant.name}", done, len(entrants))
-        contest.judge(entrant, PROTOCOLS.values())
-    benchmark = contest.benchmark()
-    yield _progress("Drawing", 1, 1)  # a run that was cancelled ends here, without showing itself
-    keys = {result.name: key for result, key in zip(contest.results, order.keys, strict=False)}
-    visit.own = Board(benchmark, contest.cards, keys, contest.dataset, contest.class_map)
-    pictures = table.pictures(len(benchmark.pictures))
-    yield f"<p>Scored on {pictures} with {dataset.format} labels.</p>"
+    evaluator = Evaluator(dataset, order.rules, [*detectors, *files])
+    runs = (yield from _run(order, list(dataset.annotations), settings)) if detectors else []
+    predictions = [*runs, *([file] for file in files)]
+    report = yield from _shown(evaluator.score(predictions, list(PROTOCOLS.values())))
+    sources: list[str | Predictions] = [*order.keys, *files]
+    return Scored(report, dict(zip(evaluator.names, sources, strict=True)), dataset)
 
 
 def _check_order(order: Order, settings: Settings) -> None:
-    entrants = len(order.keys) + len(order.predictions)
-    if not entrants:
+    runs = len(order.keys) * len(order.sizes) + len(order.predictions)
+    if not runs:
         raise InputError("Choose a model, or add another tool's predictions.")
-    if settings.hosted and entrants > HOSTED_ENTRANTS:
-        raise InputError(f"{entrants} models; the limit here is {HOSTED_ENTRANTS}. {ELSEWHERE}")
+    if None in order.sizes and len(order.sizes) > 1:
+        raise InputError("Choose either each model's own input size, or sizes for all of them.")
+    if settings.hosted and runs > HOSTED_RUNS:
+        raise InputError(
+            f"{runs} models, counting each size; the limit here is {HOSTED_RUNS}. {ELSEWHERE}"
+        )
 
 
-def _dataset(settings: Settings, visit: Visit, order: Order) -> "Dataset":
+def _dataset(settings: Settings, state: BenchmarkState, order: Order) -> "Dataset":
     from uavdemo.data.reader import read_dataset
 
     if not order.upload:
@@ -97,10 +68,10 @@ def _dataset(settings: Settings, visit: Visit, order: Order) -> "Dataset":
     # Only a zip: the paths in a lone data.yaml or COCO file could lead anywhere on the server.
     if order.upload.suffix.lower() != ".zip":
         raise InputError(f"{order.upload.name}: upload the pictures and labels as one zip")
-    dataset = visit.uploads.get((order.upload, order.split))
+    dataset = state.uploads.get((order.upload, order.split))
     if not dataset or not next(iter(dataset.annotations)).exists():
-        dataset = read_dataset(order.upload, order.split, unpacking=_unpacking(settings))
-        visit.uploads = {(order.upload, order.split): dataset}
+        dataset = read_dataset(order.upload, order.split, unpacking=unpacking(settings))
+        state.uploads = {(order.upload, order.split): dataset}
     if settings.hosted:
         _check_size(order.upload, list(dataset.annotations), settings)
     return dataset
@@ -119,44 +90,26 @@ def _check_size(upload: Path, pictures: list[Path], settings: Settings) -> None:
     check(sum(megapixels), (settings.limits.batch_pixels or 0) / 1e6, "megapixels in all")
 
 
-def _unpacking(settings: Settings) -> Unpacking:
-    return Unpacking(scratch_folder(), **(HOSTED_ZIP if settings.hosted else {}))
-
-
-def _read_file(path: Path, dataset: "Dataset", settings: Settings) -> "Entrant":
-    from uavdemo.evaluation.entrants import read_entrant
-
-    unpacking = _unpacking(settings)
-    if path.stat().st_size > unpacking.max_label_bytes:
-        raise InputError(
-            f"{path.name}: the limit for predictions is {unpacking.max_label_bytes / 1e6:,.0f} MB"
-        )
-    return read_entrant(path.stem, path, dataset, unpacking)
-
-
-def _gpu_seconds(keys: Sequence[str], pictures: Sequence[Path], *_: object) -> int:
-    return min(MAX_GPU_SECONDS, 15 + len(keys) * len(pictures) // 10)
+def _gpu_seconds(order: Order, pictures: Sequence[Path], *_: object) -> int:
+    return min(MAX_GPU_SECONDS, 15 + len(order.keys) * len(order.sizes) * len(pictures) // 10)
 
 
 @on_gpu(_gpu_seconds)
-def _detect(
-    keys: Sequence[str], pictures: Sequence[Path], cache: Path | None, settings: Settings
-) -> Iterator["str | Entrant"]:
-    """Yield progress as HTML, and each model's entrant. A run that is cut short resumes."""
-    from uavdemo.evaluation.entrants import TIMED_PICTURES, run_model
+def _run(
+    order: Order, pictures: Sequence[Path], settings: Settings
+) -> Steps[list[list["Predictions"]]]:
+    """A run that is cut short resumes. Detections on an upload expire with it."""
+    from uavdemo.evaluation.predictions import run_models
 
-    shown_at = 0.0
-    for finished, key in enumerate(keys):
-        detector = get_detector(key, settings)
-        steps = run_model(detector, model_source(key, settings), pictures, TIMED_PICTURES, cache)
-        for done, entrant in enumerate(steps, 1):
-            if entrant:
-                yield entrant
-            elif time.monotonic() - shown_at > _REFRESH_SECONDS:
-                shown_at = time.monotonic()
-                title = f"{detector.name}: picture {done} of {len(pictures)}"
-                yield _progress(title, finished * len(pictures) + done, len(keys) * len(pictures))
+    detectors = [get_detector(key, settings) for key in order.keys]
+    cache = order.upload.with_name("detections") if order.upload else None
+    return (yield from _shown(run_models(detectors, pictures, order.sizes, cache_root=cache)))
 
 
-def _progress(title: str, done: int = 0, total: int = 1) -> str:
-    return f'<label>{html.escape(title)}<progress value="{done}" max="{total}"></progress></label>'
+def _shown(steps: evaluation.Steps[T]) -> Steps[T]:
+    while True:
+        try:
+            step = next(steps)
+        except StopIteration as end:
+            return end.value
+        yield Progress(*step)

@@ -1,15 +1,13 @@
-"""The Benchmark tab: a form above the results."""
+"""The Benchmark tab: the answer, a form for other data, and the results in full."""
 
-import gradio as gr
-
-from uavdemo.ui.benchmark.board import Visit
 from uavdemo.ui.benchmark.form import Form
-from uavdemo.ui.benchmark.results import Results
+from uavdemo.ui.benchmark.results import Results, results_panel
+from uavdemo.ui.benchmark.state import BenchmarkState
 from uavdemo.ui.shell import Shell
 
 
 def build(shell: Shell) -> None:
-    visit = gr.State(Visit())
+    state = shell.state(BenchmarkState())
+    answer = results_panel("answer", "<p>Loading the results…</p>")
     form = Form(shell)
-    results = Results(shell, visit)
-    form.connect(visit, results)
+    form.connect(state, Results(shell, state, answer))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import gradio as gr
 
@@ -26,7 +26,7 @@ from uavdemo.ui.handlers import (
 )
 from uavdemo.ui.handoffs import CompareHandoff
 from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS, model_picker, pick
-from uavdemo.ui.shell import Handoff, Shell
+from uavdemo.ui.shell import Shell
 
 BATCH_FORMATS = [
     *(("CSV", "csv"), ("COCO", "coco"), ("YOLO", "yolo"), ("VisDrone", "visdrone")),
@@ -145,10 +145,6 @@ class CompareTab:
             return intake.open_files(self.settings, state, _setup(*controls), uploads)
 
         def open_row(state: CompareState, row: CompareHandoff) -> Any:
-            if isinstance(old := cast(Any, row), Handoff) and old.labels:
-                models: Any = old.models or state.setup.keys
-                both = (old.confidence or DEFAULT_CONFIDENCE,) * 2
-                row = CompareHandoff(old.picture, models, both, old.labels, "coco")
             return intake.open_row(self.settings, state, row), *_controls(state)
 
         def restore(state: CompareState) -> Any:

@@ -1,0 +1,99 @@
+"""Scoring predictions on one dataset. The Benchmark tab, `eval` and `rescore` all come here."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from uavdemo.classes import VISDRONE_CLASSES
+from uavdemo.data.dataset import Dataset
+from uavdemo.data.formats.endings import short_names
+from uavdemo.data.formats.tree import count_note
+from uavdemo.errors import InputError
+from uavdemo.evaluation.predictions import Predictions
+from uavdemo.evaluation.steps import Step, Steps
+from uavdemo.metrics.analysis import analyse
+from uavdemo.metrics.class_names import EXAMPLE_RULE, ClassMap, listing
+from uavdemo.metrics.flights import flights_of
+from uavdemo.metrics.protocols import MAX_DETECTIONS, Protocol
+from uavdemo.metrics.results import Evaluation, Result
+from uavdemo.metrics.statistics import describe, picture_kinds
+from uavdemo.metrics.tables import prepare
+from uavdemo.models.names import unique_names
+from uavdemo.render.report import Report
+
+if TYPE_CHECKING:
+    from uavdemo.inference.base import Detector
+
+
+class Evaluator:
+    def __init__(
+        self, dataset: Dataset, rules: Iterable[str], models: Sequence["Detector | Predictions"]
+    ) -> None:
+        """Check the class rules against each model's classes, before any of them runs."""
+        known = chain(dataset.classes, *(model.classes for model in models), VISDRONE_CLASSES)
+        self.class_map = ClassMap.parse(rules, known)
+        self.dataset = self.class_map.relabel(dataset)
+        self.names = unique_names(models)
+        self._cards = {}
+        unmatched: dict[str, list[str]] = {}
+        for name, model in zip(self.names, models, strict=True):
+            if not isinstance(model, Predictions) and model.card:
+                self._cards[name] = model.card
+            for note in self._unmatched(name, model.classes):
+                unmatched.setdefault(note, []).append(name)
+        self._notes = [*dataset.notes, *_crowding_note(self.dataset)]
+        self._notes += [f"{', '.join(names)}: {note}" for note, names in unmatched.items()]
+
+    def score(
+        self,
+        predictions: Sequence[Sequence[Predictions]],
+        protocols: Sequence[Protocol],
+        thorough: bool = True,
+    ) -> Steps[Report]:
+        """`predictions` has each model's, one for each size. `thorough` is as for `analyse`."""
+        dataset = self.dataset
+        results: list[Result] = []
+        pictures = short_names(list(dataset.annotations))
+        flights, total = flights_of(pictures), sum(map(len, predictions)) * len(protocols)
+        notes = list(self._notes)
+        for name, runs in zip(self.names, predictions, strict=True):
+            notes += [f"{name}: {note}" for note in runs[0].notes]
+            for each in runs:
+                found = self.class_map.translate(each.detections, dataset.classes)
+                for protocol in protocols:
+                    yield Step(f"Scoring {name}", len(results), total)
+                    tables, kinds = (
+                        prepare(dataset, found, protocol),
+                        self._kinds if thorough else {},
+                    )
+                    results.append(analyse(name, each.run, tables, flights, kinds, thorough))
+        about = dataset.name, dataset.classes, pictures, describe(dataset)
+        evaluation = Evaluation(*about, results, notes, list(self.class_map.rules))
+        return Report(evaluation, self._cards, protocols[0])
+
+    @cached_property
+    def _kinds(self) -> dict[str, np.ndarray]:
+        return picture_kinds(self.dataset)
+
+    def _unmatched(self, name: str, classes: list[str]) -> Iterator[str]:
+        ours = self.dataset.classes
+        places = self.class_map.indices(classes, ours)
+        if classes and ours and (places < 0).all():
+            raise InputError(
+                f"{name}: none of its classes ({listing(classes)}) is among those of "
+                f"{self.dataset.name} ({listing(ours)}). "
+                f"Map them with class rules such as {EXAMPLE_RULE!r}"
+            )
+        if extra := [each for each, place in zip(classes, places, strict=True) if place < 0]:
+            yield f"Unmatched predicted classes, left out: {listing(extra)}."
+        if missing := [each for place, each in enumerate(ours) if place not in places]:
+            yield f"Unmatched dataset classes, counted as missed: {listing(missing)}."
+
+
+def _crowding_note(dataset: Dataset) -> list[str]:
+    crowded = [path for path, labels in dataset.annotations.items() if len(labels) > MAX_DETECTIONS]
+    what = f"Pictures with more objects than the {MAX_DETECTIONS} detections that a protocol keeps"
+    return count_note(what, crowded)
