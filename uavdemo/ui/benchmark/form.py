@@ -17,7 +17,13 @@ from uavdemo.ui.benchmark.results import Results
 from uavdemo.ui.benchmark.state import BenchmarkState, Order
 from uavdemo.ui.controls import OWN_SIZE
 from uavdemo.ui.handlers import FOLLOWING, INSTANT, SIGNAL, plain_errors
-from uavdemo.ui.models import DEFAULT_MODELS, model_choices, store_checkpoint
+from uavdemo.ui.models import (
+    DEFAULT_MODELS,
+    PATH_HELP,
+    UPLOAD_HELP,
+    model_choices,
+    store_checkpoint,
+)
 from uavdemo.ui.requests import Job, Progress
 from uavdemo.ui.shell import Shell
 
@@ -62,7 +68,7 @@ class Form:
                     model_choices(),
                     value=[name for name in DEFAULT_MODELS if name in names],
                     label="Models to run",
-                    info=None if settings.hosted else "Or type the path of a checkpoint.",
+                    info=None if settings.hosted else f"Or type {PATH_HELP}.",
                     multiselect=True,
                     allow_custom_value=not settings.hosted,
                     scale=3,
@@ -233,6 +239,6 @@ def _help(hosted: bool) -> str:
     )
     return (
         "Labels may be VisDrone, UAVDT, YOLO, COCO, Pascal VOC, LabelMe or DOTA. Predictions are a "
-        "zip of VisDrone, YOLO or DOTA result files, or a COCO results file. A model is an .onnx "
-        f"file, or a .safetensors file with its card.{limit}"
+        "zip of VisDrone, YOLO or DOTA result files, or a COCO results file. A model is "
+        f"{UPLOAD_HELP}.{limit}"
     )
