@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 import uavdemo
 from uavdemo.cli import commands
 from uavdemo.errors import InputError, TrainingDiverged
+from uavdemo.metrics.class_names import ClassMap
 from uavdemo.models.card import read_card, weights_path
 from uavdemo.models.registry import ARCHITECTURES
 from uavdemo.training import loop
@@ -162,13 +163,20 @@ def test_fine_tuning_keeps_the_weights_and_the_classes_it_knows(dataset, tmp_pat
     torch.testing.assert_close(blend, 0.75 * old[stem].float() + 0.25 * tuned, atol=2.5e-4, rtol=0)
 
 
-def test_a_run_saved_without_a_later_setting_resumes(dataset, tmp_path):
-    loop.train(plan_for(dataset, "spc-n", steps=1), dataset, tmp_path, CPU)
-    state = torch.load(tmp_path / "state.pt")
-    del state["plan"]["recipe"]["keep_start"], state["plan"]["teachers"]
+@pytest.mark.parametrize("classes", [["red", "blue"], ["parent", "red", "blue"]])
+def test_a_run_of_format_1_resumes_also_if_a_class_is_no_longer_read(classes, dataset, tmp_path):
+    as_read_then = ClassMap().relabel(dataset, classes)
+    loop.train(plan_for(as_read_then, "spc-n", steps=1), as_read_then, tmp_path, CPU)
+    state = torch.load(tmp_path / "state.pt") | {"format": 1}
+    del state["classes"], state["plan"]["teachers"], state["plan"]["recipe"]["teacher_share"]
     torch.save(state, tmp_path / "state.pt")
-    longer = plan_for(dataset, "spc-n", steps=2)
-    assert loop.train(longer, dataset, tmp_path, CPU, resume=True).steps == 2
+    other = replace(dataset, classes=["red", "green"])
+    with pytest.raises(InputError, match="training data"):
+        loop.train(plan_for(other, "spc-n"), other, tmp_path, CPU, resume=True)
+    for steps in (2, 3):
+        longer = plan_for(dataset, "spc-n", steps=steps)
+        assert loop.train(longer, dataset, tmp_path, CPU, resume=True).steps == steps
+    assert read_card(tmp_path / "spc-n.json").classes == classes
 
 
 @pytest.mark.parametrize(

@@ -62,9 +62,12 @@ class ClassMap:
         index_of = {name_key(name): index for index, name in enumerate(classes)}
         return np.array([index_of.get(name_key(self.rename(n)), -1) for n in names], dtype=int)
 
-    def relabel(self, dataset: Dataset) -> Dataset:
-        """The dataset with its classes renamed, and merged where they now share a name."""
-        classes = list(
+    def relabel(self, dataset: Dataset, classes: list[str] | None = None) -> Dataset:
+        """The dataset with its classes renamed, and merged where they now share a name.
+
+        `classes`, if given, holds them all, and sets their order.
+        """
+        classes = classes or list(
             {name_key(name): name for name in map(self.rename, dataset.classes)}.values()
         )
         if classes == dataset.classes:

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from uavdemo.data.dataset import Dataset
 from uavdemo.errors import TrainingDiverged
+from uavdemo.metrics.class_names import ClassMap
 from uavdemo.training.crops import CropSampler
 from uavdemo.training.distributed import Team
 from uavdemo.training.learner import Learner
@@ -38,7 +39,9 @@ def train(
 ) -> Progress:
     """Leaves in `folder` a checkpoint for each trainee, the log, and the state to resume from."""
     with claim(folder) if team.leads else nullcontext():
-        state = team.from_leader(read_state(folder, plan, resume) if team.leads else None)
+        state = team.from_leader(read_state(folder, plan, dataset, resume) if team.leads else None)
+        if state:
+            dataset = ClassMap().relabel(dataset, state["classes"])
         recipe, teacher = (
             plan.recipe,
             ask_teachers(plan.teachers, dataset, plan.recipe.teacher_share),

@@ -17,13 +17,15 @@ from uavdemo.data.dataset import Dataset
 from uavdemo.errors import InputError
 from uavdemo.files import DRAFT, replacing
 from uavdemo.hardware import describe
+from uavdemo.metrics.class_names import ClassMap
 from uavdemo.models.card import Card, Training, read_card
 from uavdemo.models.checkpoint import save_checkpoint
 from uavdemo.training.learner import Learner
 from uavdemo.training.plan import Plan, Progress
 
 STATE_FILE, LOG_FILE, LOCK_FILE = "state.pt", "log.csv", ".lock"
-FORMAT = 1
+CURVES_FILE = "curves.png"
+FORMAT = 2
 
 
 @contextmanager
@@ -40,12 +42,12 @@ def claim(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def read_state(folder: Path, plan: Plan, resume: bool) -> dict[str, Any] | None:
+def read_state(folder: Path, plan: Plan, dataset: Dataset, resume: bool) -> dict[str, Any] | None:
     """The saved state to go on from, or None for a new run. Never lets a run overwrite another."""
     path = folder / STATE_FILE
     if not path.exists():
-        ours = [f"{trainee.name}.safetensors" for trainee in plan.trainees]
-        for name in [*ours, LOG_FILE]:
+        ours = [each.name + end for each in plan.trainees for end in (".safetensors", ".json")]
+        for name in [*ours, LOG_FILE, CURVES_FILE]:
             if (folder / name).exists():
                 raise InputError(f"{folder / name} exists already; choose another --out")
         return None
@@ -55,12 +57,28 @@ def read_state(folder: Path, plan: Plan, resume: bool) -> dict[str, Any] | None:
         state = torch.load(path, map_location="cpu", weights_only=True)
     except (RuntimeError, EOFError, pickle.UnpicklingError):
         raise InputError(f"{path}: not the saved state of a run") from None
-    if not isinstance(state, dict) or state.get("format") != FORMAT:
+    if not isinstance(state, dict) or state.get("format") not in (1, FORMAT):
         raise InputError(f"{path}: not a run that this version can resume")
+    if state["format"] == 1:
+        _migrate(state, folder, plan, dataset)
     saved, wanted = _fixed_part(state["plan"]), _fixed_part(asdict(plan))
     if changed := [key for key in saved if saved[key] != wanted.get(key)]:
         raise InputError(f"{folder}: cannot resume, the run had other {', '.join(changed)}")
     return state
+
+
+def _migrate(state: dict[str, Any], folder: Path, plan: Plan, dataset: Dataset) -> None:
+    """Format 1 names no classes, and its labels were read by rules that have since been mended.
+
+    The mending can only take classes and pictures away, so the run goes on if that is all it sees.
+    """
+    saved = state["plan"]
+    state["classes"], saved["teachers"] = dataset.classes, ()
+    if saved["labels"] != plan.labels:
+        card = read_card(folder / f"{saved['trainees'][0]['name']}.json")
+        known = (ClassMap().indices(dataset.classes, card.classes) >= 0).all()
+        if known and len(dataset.annotations) <= card.training.pictures:
+            state["classes"], saved["labels"] = card.classes, plan.labels
 
 
 def _fixed_part(plan: dict[str, Any]) -> dict[str, Any]:
@@ -68,7 +86,7 @@ def _fixed_part(plan: dict[str, Any]) -> dict[str, Any]:
     settings = {f"settings ({key})": value for key, value in plan["recipe"].items()}
     return settings | {
         "models": plan["trainees"],
-        "teachers": plan.get("teachers", ()),
+        "teachers": plan["teachers"],
         "training data": (plan["labels"], plan["size"]),
     }
 
@@ -78,7 +96,12 @@ def save_run(
 ) -> None:
     for abandoned in folder.glob(f".????????.*{DRAFT}"):
         abandoned.unlink()
-    state = {"format": FORMAT, "plan": asdict(plan), "progress": asdict(progress)}
+    state = {
+        "format": FORMAT,
+        "classes": dataset.classes,
+        "plan": asdict(plan),
+        "progress": asdict(progress),
+    }
     with replacing(folder / STATE_FILE, DRAFT) as draft:
         torch.save(state | {"learners": [learner.state_dict() for learner in learners]}, draft)
     for learner in learners:
