@@ -25,9 +25,7 @@ def upload(page, file):
 def test_a_first_visit_opens_on_an_example_with_boxes_in_both_panels(page):
     expect(page.locator(".viewer")).to_have_attribute("data-painted", STREET.picture.name)
     expect(page.locator(".caption > b")).to_have_text(["yolov8n", "spdc-yolo-n"])
-    expect(page.get_by_role("link", name="More on spdc-yolo-n")).to_have_attribute(
-        "href", PAPERS["A"].url
-    )
+    expect(page.get_by_role("link", name="Paper A")).to_have_attribute("href", PAPERS["A"].url)
     page.get_by_label("Classes", exact=True).check()
     for panel in page.locator(".panels canvas").all():
         assert panel.evaluate(CAR_COLOURED) > 1000
@@ -63,7 +61,7 @@ def test_a_host_links_its_source_takes_no_paths_and_leaves_no_uploads(start_app,
         page = visit(server)
         expect(page.get_by_role("link", name="Source code")).to_have_attribute("href", source)
         page.get_by_role("button", name="Your own model").click()
-        expect(page.get_by_text("Upload a .safetensors checkpoint")).to_be_visible()
+        expect(page.get_by_text("Upload an .onnx file")).to_be_visible()
         expect(page.get_by_label("Or the path")).to_have_count(0)
         with page.expect_response(re.compile("upload")):
             upload(page, STREET.labels)

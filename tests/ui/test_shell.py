@@ -49,11 +49,6 @@ def counter(gate):
     return blocks
 
 
-def test_the_tabs_are_compare_explain_and_benchmark(page):
-    for name in ("Compare", "Explain", "Benchmark"):
-        expect(page.get_by_role("tab", name=name, exact=True)).to_be_visible()
-
-
 def test_a_visit_has_handoffs_dims_while_it_waits_survives_a_reload_and_notices_a_restart(
     visit, serve_blocks, counter, gate
 ):

@@ -11,6 +11,7 @@ from uavdemo.cli.data import data
 from uavdemo.cli.evaluate import calibrate, evaluate, rescore, retime
 from uavdemo.cli.explain import explain, faithfulness
 from uavdemo.cli.export import export
+from uavdemo.cli.figure import figure
 from uavdemo.cli.models import models
 from uavdemo.cli.space import space
 from uavdemo.cli.train import ablate, train
@@ -26,6 +27,7 @@ commands = typer.Typer(
 commands.command()(app)
 commands.command()(predict)
 commands.command()(compare)
+commands.command()(figure)
 commands.command()(explain)
 commands.command("eval")(evaluate)
 commands.command()(rescore)

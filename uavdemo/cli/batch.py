@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from uavdemo.cli.options import AsJson, Conf, Out, Size, Split
+from uavdemo.cli.options import MODEL_HELP, AsJson, Conf, Out, Size, Split, Trust
 from uavdemo.cli.sides import (
     ClassNumbering,
     Labels,
@@ -24,6 +24,7 @@ from uavdemo.cli.sides import (
     class_rules,
     labelled,
     load_sides,
+    print_notes,
 )
 from uavdemo.errors import InputError
 
@@ -43,7 +44,6 @@ class Format(StrEnum):
     SUBMISSION = "submission"
 
 
-MODEL_HELP = "A shipped model's name, a checkpoint, or an Ultralytics .pt file."
 Sources = Annotated[
     list[Path], typer.Argument(metavar="SOURCE...", help="Pictures, videos, or folders of them.")
 ]
@@ -64,6 +64,7 @@ def predict(
     size: Size = None,
     fps: Fps = None,
     rules: Rules = None,
+    trust: Trust = False,
     as_json: AsJson = False,
 ) -> None:
     """Find the objects in pictures and videos. Writes annotated copies, unless told a format."""
@@ -74,7 +75,7 @@ def predict(
     from uavdemo.comparison.batch import Options
     from uavdemo.comparison.rules import parse_rules
 
-    models = load_sides([model], [], sources, None)
+    models = load_sides([model], [], sources, None, trust)
     class_map = parse_rules(rules or [], [models[0].classes, VISDRONE_CLASSES])
     options = Options(formats or [Format.IMAGE], conf, size, fps, class_map=class_map)
     _run(sources, models, out, options, as_json)
@@ -84,7 +85,7 @@ def compare(
     paths: Sources,
     out: Out,
     names: Annotated[
-        list[str] | None, typer.Option("--model", help=f"{MODEL_HELP} Give two.")
+        list[str] | None, typer.Option("--model", help=f"{MODEL_HELP}; give two.")
     ] = None,
     predictions: Predictions = None,
     class_numbers: ClassNumbering = None,
@@ -97,6 +98,7 @@ def compare(
     data: Labels = None,
     split: Split = None,
     protocol: Protocol = "coco",
+    trust: Trust = False,
     as_json: AsJson = False,
 ) -> None:
     """Put two models side by side, and list where they differ."""
@@ -107,9 +109,8 @@ def compare(
     from uavdemo.metrics.protocols import protocol_named
 
     scoring = protocol_named(protocol)
-    models = load_sides(
-        names or [], predictions or [], sources, labels, class_numbers or [], image_ids or []
-    )
+    numbering = class_numbers or [], image_ids or []
+    models = load_sides(names or [], predictions or [], sources, labels, trust, *numbering)
     class_map = class_rules(rules or [], models, labels)
     options = Options(formats or [], conf, size, fps, class_map=class_map)
     _run(sources, models, out, replace(options, labels=labels, protocol=scoring), as_json)
@@ -131,6 +132,7 @@ def _run(
         for outcome in tqdm(batch.run(sources), total=total, unit="picture", delay=1):
             if outcome.error:
                 tqdm.write(f"uavdemo: {outcome.error}", file=sys.stderr)
+    print_notes(models)
     for note in filter(None, [batch.size_warning, *(outcome.note for outcome in batch.outcomes)]):
         print(f"Note: {note}", file=sys.stderr)
     if as_json:

@@ -78,6 +78,7 @@ def load_sides(
     predictions: Sequence[Path],
     sources: Sequence["Source"],
     labels: "Dataset | None",
+    trust: bool,
     class_numbers: Sequence[str] = (),
     image_ids: Sequence[str] = (),
 ) -> list["Detector | PredictionFile"]:
@@ -86,17 +87,21 @@ def load_sides(
     from uavdemo.inference.detector import load
     from uavdemo.models.card import budget_warning
 
-    detectors = [load(model) for model in models]
+    detectors = [load(model, trust=trust) for model in models]
     dataset = labels or unlabelled([source.path for source in sources])
     readings = zip(predictions, numberings(len(predictions), class_numbers, image_ids), strict=True)
     files = [PredictionFile.read(path, dataset, numbering=each) for path, each in readings]
     sides: list[Detector | PredictionFile] = [*detectors, *files]
     if warning := budget_warning(sides):
         _say(warning)
+    return sides
+
+
+def print_notes(sides: Sequence["Detector | PredictionFile"]) -> None:
+    """After the models have run, which may have added some."""
     for side in sides:
         for note in side.notes:
             _say(f"Note: {side.name}: {note}")
-    return sides
 
 
 def class_rules(

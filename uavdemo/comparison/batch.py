@@ -15,7 +15,7 @@ import numpy as np
 from uavdemo.comparison import LOWEST_SCORE
 from uavdemo.comparison.drawing import shrunk
 from uavdemo.comparison.outputs import FrameDetections, Outputs
-from uavdemo.comparison.prediction_files import PredictionFile
+from uavdemo.comparison.prediction_files import PredictionFile, detectors_on
 from uavdemo.comparison.run import run_models
 from uavdemo.comparison.submission import SUBMISSION
 from uavdemo.comparison.writers import Shot
@@ -206,7 +206,7 @@ class BatchRun:
         options, path, truth = self._options, source.path, None
         if frame and any(isinstance(model, PredictionFile) for model in self._models):
             raise InputError("a prediction file cannot be compared on a video")
-        detectors = [m.on(path) if isinstance(m, PredictionFile) else m for m in self._models]
+        detectors = detectors_on(self._models, path)
         if options.labels and path in options.labels.annotations:
             truth = GroundTruth.of(options.labels, path, options.class_map, options.protocol)
         down_to = LOWEST_CONFIDENCE if SUBMISSION in options.formats else LOWEST_SCORE

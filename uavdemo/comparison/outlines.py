@@ -12,6 +12,7 @@ Entry = tuple[str, str | None]  # a legend's text, and the colour of its swatch
 
 @dataclass(frozen=True)
 class Outline:
+    object_id: int
     box: XYXY
     colour: str
     bold: bool = False
@@ -33,7 +34,7 @@ def difference_outlines(comparison: Comparison, model: str) -> Panel:
         Agreement.DISPUTED: DISPUTED_COLOUR,
     }
     outlines = [
-        Outline(box.box, colours[each.agreement], bold=each.agreement != Agreement.ALL)
+        Outline(each.id, box.box, colours[each.agreement], bold=each.agreement != Agreement.ALL)
         for each, box in comparison.boxes(model)
     ]
     counts = Counter(each.agreement for each in comparison.shown if model in each.found_by)
@@ -50,11 +51,13 @@ def difference_outlines(comparison: Comparison, model: str) -> Panel:
 def match_outlines(comparison: Comparison, model: str) -> Panel:
     """Coloured by what scoring makes of each box, with the labels that the model misses."""
     outlines = [
-        Outline(box.box, MATCH_COLOURS[str(box.match)], bold=box.match == Match.FALSE_ALARM)
-        for _, box in comparison.boxes(model)
+        Outline(
+            each.id, box.box, MATCH_COLOURS[str(box.match)], bold=box.match == Match.FALSE_ALARM
+        )
+        for each, box in comparison.boxes(model)
     ]
     missed = comparison.missed(model)
-    outlines += [Outline(each.box, MATCH_COLOURS["miss"], dashed=True) for each in missed]
+    outlines += [Outline(each.id, each.box, MATCH_COLOURS["miss"], dashed=True) for each in missed]
     kinds = ("hits", "hit"), ("false alarms", "false alarm"), ("misses", "miss")
     legend = zip(kinds, comparison.tally(model), strict=True)
     return Panel(outlines, [(f"{word} {n}", MATCH_COLOURS[kind]) for (word, kind), n in legend])

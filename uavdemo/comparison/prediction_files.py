@@ -14,7 +14,7 @@ from uavdemo.data.predictions import read_predictions
 from uavdemo.inference.base import Detector
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class PredictionFile:
     name: str
     classes: Sequence[str]
@@ -50,6 +50,10 @@ class Replay(Detector):
 
     def detect(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
         return self._found.select(np.asarray(self._found.confidence) >= conf)
+
+
+def detectors_on(models: Sequence[Detector | PredictionFile], picture: Path) -> list[Detector]:
+    return [each.on(picture) if isinstance(each, PredictionFile) else each for each in models]
 
 
 def unlabelled(pictures: Sequence[Path]) -> Dataset:

@@ -29,6 +29,7 @@ def compare(
     labels: Dataset | str | Path | None = None,
     rules: Sequence[str] | str = (),
     protocol: str = COCO.name,
+    trust: bool = False,
 ) -> Comparison:
     """The objects in an RGB picture or a picture file, each with every model's opinion.
 
@@ -42,7 +43,9 @@ def compare(
         raise InputError('give the models as a list, such as ["yolov8n", "spdc-yolo-n"]')
     picture = Path(image) if isinstance(image, str | Path) else None
     pixels = read_image(image) if isinstance(image, str | Path) else image
-    detectors = [load(each) if isinstance(each, str | Path) else each for each in models]
+    detectors = [
+        load(each, trust=trust) if isinstance(each, str | Path) else each for each in models
+    ]
     if labels is not None and not picture:
         raise InputError("labels belong to a picture's file: give its path instead of its pixels")
     if picture and isinstance(labels, str | Path):

@@ -9,14 +9,14 @@ from uavdemo.layers.ppa import PatchBranch
 from uavdemo.models.network import count_parameters
 from uavdemo.models.registry import find_architecture
 
-_PAPER_SIDE = 640
-_COUNTED_SIDE = 128  # the work grows with the area, so a small input is enough
+PAPER_SIDE = 640
+COUNTED_SIDE = 128  # the work grows with the area, so a small input is enough
 
 
 def measure_architecture(name: str) -> tuple[int, float]:
     """Parameters, and GFLOPs of convolutions and matrix products at 640×640, for 10 classes."""
     network = find_architecture(name).build(len(VISDRONE_CLASSES)).fuse()
-    return count_parameters(network), count_gflops(network, _PAPER_SIDE)
+    return count_parameters(network), count_gflops(network, PAPER_SIDE)
 
 
 def count_gflops(network: nn.Module, side: int) -> float:
@@ -32,6 +32,6 @@ def count_gflops(network: nn.Module, side: int) -> float:
         if isinstance(module, PatchBranch):
             module.register_forward_hook(count_at_full_size)
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        network(torch.zeros(1, 3, _COUNTED_SIDE, _COUNTED_SIDE))
-    flops = (counter.get_total_flops() + sum(saved)) * (side / _COUNTED_SIDE) ** 2
+        network(torch.zeros(1, 3, COUNTED_SIDE, COUNTED_SIDE))
+    flops = (counter.get_total_flops() + sum(saved)) * (side / COUNTED_SIDE) ** 2
     return round(flops / 1e9, 2)

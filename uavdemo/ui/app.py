@@ -16,6 +16,7 @@ from uavdemo.ui.compare import tab as compare_tab
 from uavdemo.ui.explain import tab as explain_tab
 from uavdemo.ui.handlers import ZERO_GPU
 from uavdemo.ui.models import load_all
+from uavdemo.ui.networks import tab as models_tab
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.shell import VISITORS_KEPT, Shell
 from uavdemo.ui.storage import expire_in_background, private_storage
@@ -25,6 +26,7 @@ TABS: dict[str, Callable[[Shell], None]] = {
     "Compare": compare_tab.build,
     "Explain": explain_tab.build,
     "Benchmark": benchmark_tab.build,
+    "Models": models_tab.build,
 }
 
 

@@ -222,7 +222,7 @@ def test_a_benchmark_row_brings_its_thresholds_rules_class_size_and_prediction_f
     boxes, classes = [[100, 100, 160, 140], [500, 60, 540, 100], [0, 0, 9, 9]], [*CLASSES, "bus"]
     labels = Dataset("d", "test", classes, {scene: make_detections(boxes, [0, 1, 2], classes)})
     theirs = StoredPredictions("theirs", make_detections(boxes, [0, 0, 2], classes, [0.03] * 3))
-    settings = "visdrone", ["car = car + van"], "car", 640, ((2, 1), (2, 0))
+    settings = "visdrone", ["car = car + van + sedan"], "car", 640, ((2, 1), (2, 0))
     row = CompareHandoff(scene, ("spdc-yolo-n", theirs), (0.5, 0.02), labels, *settings)
     page = visit(serve_compare(handoff=row))
     page.get_by_role("tab", name="Benchmark").click()
@@ -334,3 +334,18 @@ def test_a_users_own_model_joins_the_lists(page, monkeypatch, tmp_path):
     expect_agreement(page, 1, 1, 0, 1)
     page.get_by_label("Left model").click()
     expect(page.get_by_role("option", name="mine.pt")).to_be_visible()
+
+
+def test_a_figure_takes_the_added_pictures_and_any_number_of_models(page, upload, save):
+    page.get_by_role("button", name="Add to figure").click()
+    expect(page.get_by_label("scene.png", exact=True)).to_be_checked()
+    upload(page, save("tall.png", (9, 9, 40, 40, 1, 0.9), size=(200, 400)), shows="tall.png")
+    page.get_by_role("button", name="Add to figure").click()
+    expect(page.get_by_label("tall.png", exact=True)).to_be_checked()
+    choose(page, "Models, across", "yolov8s")
+    page.get_by_label("Models, across").press("Escape")
+    page.get_by_role("button", name="Draw the figure").click()
+    with page.expect_download() as download:
+        page.get_by_text("Download figure.png").click()
+    width, height = Image.open(download.value.path()).size
+    assert 0.8 < height / width < 1.2  # three columns, under a wide picture and a tall one

@@ -34,6 +34,7 @@ class Order:
 
     sources: Sequence["Source"]
     setup: Setup
+    rule_classes: list[str]
     files: dict[str, "PredictionFile"]
     options: "Options"
     workload: "Workload"
@@ -123,7 +124,9 @@ def run(
         small = batch.folder / "small"
         options = Options(formats, confidence, setup.size, rate, limits.pixels, small)
         result = yield from _run(
-            Order(sources, setup, files, options, workload, batch.folder, settings)
+            Order(
+                sources, setup, state.rule_classes, files, options, workload, batch.folder, settings
+            )
         )
         return _report(result, batch, confidence, batch.folder)
 
@@ -182,9 +185,9 @@ def _run(order: Order) -> Steps[BatchResult]:
 
     started = shown_at = time.monotonic()
     models = [order.files.get(key) or get_detector(key, order.settings) for key in order.setup.keys]
-    class_map = parse_rules(order.setup.rules, [model.classes for model in models])
+    class_map = parse_rules(order.setup.rules, [*(m.classes for m in models), order.rule_classes])
     batch = BatchRun(models, order.folder / "results", replace(order.options, class_map=class_map))
-    notes = [budget_warning(models), *(f"{m.name}: {note}" for m in models for note in m.notes)]
+    notes = [budget_warning(models)]
     total, most_pixels = order.workload.shots, order.settings.limits.batch_pixels
     for done, outcome in enumerate(batch.run(order.sources), 1):
         now = time.monotonic()
@@ -199,6 +202,7 @@ def _run(order: Order) -> Steps[BatchResult]:
             shown_at, left = now, max(0, total - done) * (now - started) / done
             title = f"{outcome.source.file_name}: {done} of {total}, about {left:.0f} s to go"
             yield Progress(title, done, total)
+    notes += [f"{model.name}: {note}" for model in models for note in model.notes]
     said = list(filter(None, [*notes, batch.size_warning]))
     return BatchResult(
         batch.outputs.names, batch.differences, class_map.rules, batch.outcomes, said, batch.stopped

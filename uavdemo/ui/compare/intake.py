@@ -1,6 +1,7 @@
 """Deciding what a visitor meant by the files and models that they gave."""
 
 import html
+import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
@@ -108,6 +109,7 @@ def open_row(settings: Settings, state: CompareState, row: CompareHandoff) -> An
     keys = tuple(_key_for(state, model, row.picture) for model in row.models)
     state.own_models += keys
     state.protocol = row.protocol
+    state.rule_classes = [name.strip() for rule in row.rules for name in re.split("[=+]", rule)]
     slider = round(min(max(sum(row.thresholds) / 2, LOWEST_SCORE), 0.95), 2)
     subject = replace(_subject_of(row.picture), labels=row.labels, listed=row)
     view = View(slider, row.thresholds, only_class=row.class_name and name_key(row.class_name))

@@ -68,7 +68,7 @@ def assemble(state: CompareState, subject: Subject, setup: Setup, answers: list[
         notes.append(f"The labels are not used: {error}.")
     class_lists = [each.classes for each in [*answers, dataset] if each]
     try:
-        class_map = parse_rules(setup.rules, class_lists)
+        class_map = parse_rules(setup.rules, [*class_lists, state.rule_classes])
     except InputError as error:
         class_map = ClassMap()
         notes.append(f"The class rules are not used: {error}.")

@@ -104,12 +104,20 @@ class Batch:
 
 
 @dataclass
+class Figure:
+    subjects: list[Subject] = field(default_factory=list)
+    requests: Requests = field(default_factory=Requests)
+    job: Job[str] | None = None  # its result is the preview, with the links
+
+
+@dataclass
 class CompareState:
     requests: Requests = field(default_factory=Requests)
     subject: Subject | None = None  # the latest, perhaps still running
     setup: Setup = Setup()
     protocol: str = "coco"
     class_list: Path | None = None  # names the numbers of YOLO labels, until another is given
+    rule_classes: list[str] = field(default_factory=list)  # of models that only Benchmark ran
     look: Look | None = None
     shown: Shown | None = None
     view: View = View()
@@ -117,4 +125,4 @@ class CompareState:
     own_models: list[str] = field(default_factory=list)
     prediction_files: dict[str, "Path | PredictionFile"] = field(default_factory=dict)  # by key
     batch: Batch = field(default_factory=Batch)
-    figure: list[Subject] = field(default_factory=list)
+    figure: Figure = field(default_factory=Figure)

@@ -13,6 +13,7 @@ from uavdemo.ui.assets import SAVE_FILE, render, script
 from uavdemo.ui.compare import batch, intake, picture
 from uavdemo.ui.compare.api import add_api
 from uavdemo.ui.compare.examples import ExampleRow
+from uavdemo.ui.compare.figure import FigurePanel
 from uavdemo.ui.compare.state import CompareState, Setup
 from uavdemo.ui.controls import pick_size, size_picker
 from uavdemo.ui.handlers import (
@@ -25,7 +26,14 @@ from uavdemo.ui.handlers import (
     plain_errors,
 )
 from uavdemo.ui.handoffs import CompareHandoff
-from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS, model_picker, pick
+from uavdemo.ui.models import (
+    DEFAULT_CONFIDENCE,
+    DEFAULT_MODELS,
+    PATH_HELP,
+    UPLOAD_HELP,
+    model_picker,
+    pick,
+)
 from uavdemo.ui.shell import Shell
 
 BATCH_FORMATS = [
@@ -43,6 +51,7 @@ def build(shell: Shell) -> None:
     tab.connect_viewer()
     tab.connect_batches()
     tab.connect_own_models()
+    tab.figure.connect(shell, tab.state, tab.viewer)
     add_api(shell.settings)
 
 
@@ -55,6 +64,7 @@ class CompareTab:
             self._lay_out_choices()
             self._lay_out_results()
             self._lay_out_options()
+            self.figure = FigurePanel()
         self.setup: list[Any] = [self.left, self.right, self.size, self.rules]
         self.to_viewer: dict[str, Any] = (
             SHORT_JOB | dimming(self.viewer) | {"trigger_mode": "always_last"}
@@ -103,7 +113,7 @@ class CompareTab:
         with gr.Row():
             with gr.Column(), gr.Accordion("Your own model", open=False):
                 self.checkpoint = gr.UploadButton(
-                    "Upload a .safetensors checkpoint with its .json card",
+                    f"Upload {UPLOAD_HELP}",
                     file_count="multiple",
                     size="md",
                 )
@@ -114,7 +124,7 @@ class CompareTab:
                     elem_id="compare-predictions",
                 )
                 self.model_path = gr.Textbox(
-                    label="Or the path of a checkpoint or an Ultralytics .pt on this computer",
+                    label=f"Or {PATH_HELP}",
                     placeholder="runs/detect/train/weights/best.pt",
                     submit_btn="Add",
                     visible=not self.settings.hosted,

@@ -22,8 +22,8 @@ function countText(marks) {
 function caption(result, seen, side, threshold) {
   const { name, colour, size, speed, about } = result.models[side];
   const parts = [make("b", "", swatch(colour), name), make("span", "count", countText(seen.marks[side]))];
-  const [line, href] = about ?? [];
-  const link = href ? [Object.assign(make("a", "", "More"), { href, target: "_blank", ariaLabel: `More on ${name}` }), " · "] : [];
+  const [line, href, source] = about ?? [];
+  const link = href ? [Object.assign(make("a", "", source), { href, target: "_blank" }), " · "] : [];
   parts.push(make("span", "setting", `${size} · confidence ${Number(threshold.toFixed(4))}`));
   parts.push(make("span", "about", line ? `${line} ` : "", ...link, make("span", "speed", speed)));
   if (result.labels) parts.push(make("span", "accuracy", accuracy(seen.marks[side], seen.missed[side])));

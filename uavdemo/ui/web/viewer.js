@@ -162,6 +162,7 @@ for (const radio of element.querySelectorAll("[name=layout]")) radio.onchange = 
 find(".swipe").oninput = (event) => root.style.setProperty("--swipe", `${event.target.value}%`);
 find(".explain").onclick = () => trigger("explain", asEvent());
 find(".download").onclick = () => trigger("download", asEvent());
+find(".add-to-figure").onclick = () => trigger("figure");
 find(".protocol").onchange = (event) => trigger("protocol", { protocol: event.target.value });
 new ResizeObserver(() => camera.set(camera.centre, camera.zoom)).observe(canvases[0]);
 

@@ -1,0 +1,1 @@
+"""The Models tab: each network drawn beside YOLOv8."""
