@@ -156,7 +156,7 @@ def test_numbers_that_could_be_ids_or_names_are_refused_until_the_option_settles
     assert on_their_pictures(read(*job, pictures=ImageIds.IDS)) == [False, False]
 
 
-@pytest.mark.parametrize("command", ["compare"])
+@pytest.mark.parametrize("command", ["compare", "eval"])
 def test_a_command_names_the_option_and_states_the_reading(tmp_path, monkeypatch, capsys, command):
     document = json.loads(coco_text(BOXES[:1]))
     document["categories"] = [{"id": at, "name": name} for at, name in enumerate(CLASSES)]
@@ -171,8 +171,8 @@ def test_a_command_names_the_option_and_states_the_reading(tmp_path, monkeypatch
         "q.json": results,
     }
     monkeypatch.chdir(write(tmp_path, files))
-    arguments = [command, "--data=d", "--predictions=p.json", "--predictions=q.json", "--out=out"]
-    arguments += ["d"] if command == "compare" else []
+    arguments = [command, "--data=d", "--predictions=p.json", "--predictions=q.json"]
+    arguments += ["d", "--out=out"] if command == "compare" else ["--json"]
     assert (
         run_command(monkeypatch, *arguments) == 2 and "--class-numbers" in capsys.readouterr().err
     )
