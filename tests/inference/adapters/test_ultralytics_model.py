@@ -162,6 +162,7 @@ def test_a_failure_on_a_picture_is_one_message(with_own_layer):
     detector = load(with_own_layer("wide"), "torch", trust=True)
     with pytest.raises(InputError, match=r"^mine: failed on a picture \(ValueError: too wide\)$"):
         detector(IMAGE, size=640)
+    assert detector.gflops is None
 
 
 def test_its_scores_have_gradients_at_each_named_layer(stock):
@@ -199,7 +200,11 @@ def test_what_is_no_detector_is_named_with_the_cause(tmp_path, stock):
         ultralytics.nn.tasks.ClassificationModel("yolov8n-cls.yaml", verbose=False),
         tmp_path / "sorter.pt",
     )
+    short = yolo()
+    short.names = ["car"]
+    save(short, tmp_path / "short.pt")
     causes = {"absent": "no such", "cut": "not a whole", "bare": "bare", "sorter": "not boxes"}
+    causes["short"] = "its 1 class names"
     for name, cause in causes.items():
         with pytest.raises(InputError, match=rf"{name}\.pt: .*{cause}"):
             load(tmp_path / f"{name}.pt")

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import torch
@@ -44,7 +44,11 @@ def importable(*folders: Path) -> Iterator[None]:
 
 
 def measure_gflops(one_pass: Callable[[], object]) -> float | None:
-    # The counter knows attention only when it is spelled out as matrix products.
-    with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
-        one_pass()
-    return round(counter.get_total_flops() / 1e9, 2) or None
+    """None if the pass fails, as it does in a model that is built for another size."""
+    counter = FlopCounterMode(display=False)
+    with suppress(Exception):
+        # The counter knows attention only when it is spelled out as matrix products.
+        with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), counter:
+            one_pass()
+        return round(counter.get_total_flops() / 1e9, 2) or None
+    return None

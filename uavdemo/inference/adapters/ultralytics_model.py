@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from uavdemo.boxes import SIDE_MULTIPLE
 from uavdemo.errors import InputError
 from uavdemo.files import digest
+from uavdemo.hardware import choose_device
 from uavdemo.inference.adapters import foreign
 from uavdemo.inference.adapters.checked_runtime import CheckedRuntime
 from uavdemo.inference.adapters.ultralytics_checkpoint import read_checkpoint
@@ -29,7 +30,7 @@ from uavdemo.models.names import model_name, origin_of
 from uavdemo.models.network import count_parameters
 from uavdemo.yolo_parts import ultralytics
 
-_PROBE_SIDE = 256
+_LARGEST_PROBE = 640  # and otherwise at its own size, which some layers are built for
 
 
 class UltralyticsDetector(YoloDetector):
@@ -42,10 +43,10 @@ class UltralyticsDetector(YoloDetector):
             # Code of its own can change with no trace in any file that we know of.
             self._source = None if own_code else self.weights_digest + _code_digest(model)
             self._stride = max(int(max(getattr(model, "stride", [0]))), SIDE_MULTIPLE)
-            self._network = BareYolo(
-                model, _prepare(model, len(classes), settings, path), self._source
-            )
-            super().__init__(model_name(path), classes, size, self._network.layout)
+            self._probe_side = self._square(min(size, _LARGEST_PROBE))
+            layout = _prepare(model, len(classes), settings, self._probe_side, path)
+            self._network = BareYolo(model, layout, self._source)
+            super().__init__(model_name(path), classes, size, layout)
             self.parameters = count_parameters(model)
         self._runtime = CheckedRuntime(self._network, runtime, self.frame(16, 9, size), self.name)
         self.runtime_name = self._runtime.name
@@ -58,7 +59,7 @@ class UltralyticsDetector(YoloDetector):
 
     def frame(self, width: int, height: int, size: int) -> Frame:
         if self.layout.queries:
-            square = Frame.around(1, 1, size, self._stride).padded
+            square = (self._square(size),) * 2
             return Frame((width, height), square, square)
         return Frame.around(width, height, size, self._stride)
 
@@ -69,9 +70,9 @@ class UltralyticsDetector(YoloDetector):
                 self._runtime.prepare((1, rows, columns, 3))
 
     def count_gflops(self, side: int) -> float | None:
-        network, (columns, rows) = copy.deepcopy(self._network), self.frame(1, 1, side).padded
-        with foreign.blamed_on(self.name):
-            return foreign.measure_gflops(lambda: network(torch.zeros(1, 3, rows, columns)))
+        network = copy.deepcopy(self._network).to(self.device)
+        blank = torch.zeros(1, 3, self._square(side), self._square(side), device=self.device)
+        return foreign.measure_gflops(lambda: network(blank))
 
     def differentiable(self) -> Differentiable:
         return self._differentiable
@@ -88,11 +89,15 @@ class UltralyticsDetector(YoloDetector):
                 extent = frame.to_picture(np.array([0, 0, *frame.padded]))
                 return RawScores(xyxy, to_logits(scores[0]), tuple(extent.tolist()))
 
-        return Differentiable(_named_layers(network), run)
+        with foreign.blamed_on(self.name, "gives no gradients on the CPU"):
+            return Differentiable(_named_layers(network, self._probe_side), run)
 
     @cached_property
     def _identity(self) -> str | None:
         return self._source
+
+    def _square(self, side: int) -> int:
+        return Frame.around(1, 1, side, self._stride).padded[0]
 
     def _pass(self, image: np.ndarray, conf: float, size: int, nms: bool) -> sv.Detections:
         with sparing_cores(self._runtime):
@@ -132,7 +137,7 @@ def _code_digest(model: nn.Module) -> str:
 
 
 @torch.no_grad()
-def _prepare(model: Any, classes: int, settings: dict[str, Any], path: Path) -> Layout:
+def _prepare(model: Any, classes: int, settings: dict[str, Any], side: int, path: Path) -> Layout:
     """Fuse the model, have it answer for every anchor, and find out how it lays that out."""
     head, stock = model.model[-1], ultralytics.nn.modules
     first = next(each for each in model.modules() if isinstance(each, nn.Conv2d))
@@ -151,10 +156,13 @@ def _prepare(model: Any, classes: int, settings: dict[str, Any], path: Path) -> 
     model.fuse(verbose=False).requires_grad_(False)
 
     layout = Layout(classes, channels, rotated, getattr(head, "end2end", False), queries)
-    output = _first_tensor(model(torch.zeros(1, channels, _PROBE_SIDE, _PROBE_SIDE)))
+    device = choose_device()  # some layers run nowhere but on a GPU
+    blank = torch.zeros(1, channels, side, side, device=device)
+    output = _first_tensor(copy.deepcopy(model).to(device)(blank))
     if output.ndim == 3 and not queries and output.shape[2] == 6 + layout.rotated:
         return replace(layout, end_to_end=True, ranked=True)
-    if output.ndim != 3 or output.shape[2 if queries else 1] < 4 + classes:
+    extras = rotated + getattr(head, "nm", 0) + getattr(head, "nk", 0)  # angle, masks, keypoints
+    if output.ndim != 3 or output.shape[2 if queries else 1] != 4 + classes + extras:
         raise InputError(
             f"{path}: its {type(head).__name__} gives {tuple(output.shape)}, which is not boxes "
             f"with scores for its {classes} class names"
@@ -177,12 +185,12 @@ def _first_tensor(output: Any) -> Tensor:
     return output
 
 
-def _named_layers(network: BareYolo) -> dict[str, list[nn.Module]]:
+def _named_layers(network: BareYolo, side: int) -> dict[str, list[nn.Module]]:
     *body, head = network.model.model
     depth = len(getattr(network.model, "yaml", {}).get("backbone", body))
     sources = head.f if isinstance(head.f, list) else [head.f]
     layers = {"head input": [body[number] for number in sources]}
     for part, modules in (("neck", body[depth:]), ("backbone", body[:depth])):
-        levels = feature_levels(modules, network, _PROBE_SIDE)
+        levels = feature_levels(modules, network, side)
         layers |= {f"{part} P{level}": [module] for level, module in levels.items()}
     return layers
