@@ -252,3 +252,10 @@ def test_transparent_pixels_play_no_part_in_the_contrast(tmp_path, kind):
         samples, colour = (bands, "rgb") if kind == "tiff" else (bands[..., 2:], "minisblack")
         tifffile.imwrite(path, samples, photometric=colour, extrasamples=["unassalpha"])
     assert read_image(path)[[0, 6, 15], 15, 0].tolist() == [0, 0, 255]
+
+
+def test_junk_never_reaches_an_open_that_another_library_replaced(tmp_path, monkeypatch):
+    monkeypatch.setattr(Image, "open", lambda *_, **__: pytest.fail("it would install a package"))
+    (tmp_path / "a.jpg").write_text("Wind from the west.")
+    with pytest.raises(InputError, match="not a picture"):
+        read_image(tmp_path / "a.jpg")

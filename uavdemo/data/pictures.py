@@ -4,8 +4,9 @@ import io
 import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
+from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
@@ -118,8 +119,22 @@ def _header(path: Path) -> Iterator[Image.Image | tifffile.TiffPage]:
                 if _holds_plain_samples(tiff.pages.first):
                     yield tiff.pages.first
                     return
-        with Image.open(file, formats=_FORMATS) as picture:
+        with _identified(file) as picture:
             yield picture
+
+
+def _identified(file: BinaryIO) -> Image.Image:
+    """Not by `Image.open`: once a user imports Ultralytics, its failure installs a package."""
+    Image.init()
+    file.seek(0)
+    start = file.read(16)
+    for name in _FORMATS:
+        factory, accepts = Image.OPEN[name]
+        if accepts and accepts(start) is True:
+            file.seek(0)
+            with suppress(SyntaxError):  # a plugin's way to say that the file is not its own
+                return factory(file, "")
+    raise UnidentifiedImageError
 
 
 def _holds_plain_samples(page: tifffile.TiffPage) -> bool:
