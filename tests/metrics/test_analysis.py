@@ -10,7 +10,7 @@ from tests.labelled import analysed, labelled, noisy_predictions, predicted, ran
 from uavdemo.metrics.differences import at_latency, difference, disagreements, rare_classes
 from uavdemo.metrics.flights import draw, flights_of
 from uavdemo.metrics.protocols import COCO, PROTOCOLS, VISDRONE
-from uavdemo.metrics.results import ERROR_KINDS, Run
+from uavdemo.metrics.results import CONFIDENCES, ERROR_KINDS, Run, best_confidence
 from uavdemo.metrics.scoring import score
 from uavdemo.metrics.subsets import ALL, DARK, OCCLUSIONS, SIZES
 
@@ -127,6 +127,15 @@ def test_the_best_confidence_lies_between_the_hits_and_the_false_alarms():
     assert analysed(labelled("a", [(*square(0), 0)]), found).confidence == pytest.approx(
         0.4, abs=0.011
     )
+
+
+def test_the_best_confidence_shows_no_second_guesses_unless_nothing_else_is_left():
+    run = Run(640, False, "", "", guess_ceiling=0.2)
+    peaks = [
+        np.interp(CONFIDENCES, [0, 0.1, 0.2, 0.3, 1], [0, 0.5, 0, f1, 0]) for f1 in (0.45, 0.1)
+    ]
+    assert [best_confidence(f1, run) for f1 in peaks] == [0.3, 0.1]
+    assert best_confidence(peaks[0], None) == 0.1
 
 
 def test_nothing_labelled_or_nothing_found_is_no_fault():

@@ -103,6 +103,7 @@ def _plan(
                 detector.weights_digest,
                 detector.parameters,
                 detector.count_gflops(side) if side else None,
+                guess_ceiling=detector.guess_ceiling if detector.nms_iou else 0,
             )
     return plan
 

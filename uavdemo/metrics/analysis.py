@@ -54,7 +54,7 @@ def analyse(
         # Half the bytes to store, for an error of at most 0.025 points.
         scores[key] = replace(each, resampled=each.resampled.astype(np.float16))
 
-    shown = [of_class.shown(best_confidence(f1[0])) for of_class in matches]
+    shown = [of_class.shown(best_confidence(f1[0], run)) for of_class in matches]
     hits, false = (np.vstack([tables.detections[:0], *(s[at] for s in shown)]) for at in (0, 1))
     tallies = np.array([objects, tables.count(hits), tables.count(false)], np.int32)
     cost = counts = confusion = np.empty(0)

@@ -19,6 +19,7 @@ RECALLS = np.linspace(0, 1, 101)
 CONFIDENCES = np.arange(101) / 100
 SIZE_BINS = 2 ** np.arange(0, 11.1, 0.25)
 ERROR_KINDS = ("class", "location", "class and location", "duplicate", "background", "missed")
+_MOST_OF_THE_PEAK = 0.8
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Run:
     latency_ms: float | None = None
     timed_at: str | None = None
     """Only latencies of one timing can be compared."""
+    guess_ceiling: float = 0
+    """Below this score an object may have a second box, under another class."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ class Result:
 
     @property
     def confidence(self) -> float:
-        return best_confidence(self.f1[0])
+        return best_confidence(self.f1[0], self.run)
 
     @property
     def precision_and_recall(self) -> np.ndarray:
@@ -120,9 +123,14 @@ class Result:
         return self.protocol.with_mean(per_class, pictures)
 
 
-def best_confidence(f1: np.ndarray) -> float:
-    """The threshold with the highest F1: the middle one, where several tie."""
+def best_confidence(f1: np.ndarray, run: Run | None) -> float:
+    """The threshold with the highest F1: the middle one, where several tie.
+
+    It shows no second guesses, unless the model is so unsure that little would be left.
+    """
     f1 = np.nan_to_num(f1)
+    usable = np.where((run.guess_ceiling if run else 0) <= CONFIDENCES, f1, -1)
+    f1 = usable if usable.max() >= _MOST_OF_THE_PEAK * f1.max() else f1
     ties = np.flatnonzero(f1 == f1.max())
     return float(CONFIDENCES[ties[len(ties) // 2]])
 

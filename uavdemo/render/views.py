@@ -155,7 +155,8 @@ CHOICES = (
     View(
         "f1",
         "F1 and threshold",
-        "F1 weighs misses and false alarms alike. Its peak is a good threshold to use.",
+        "F1 weighs misses and false alarms alike. Its peak is a good threshold to use. Under 0.2 "
+        "a YOLO also gives second guesses at an object's class, so the peak is sought above that.",
         curves.f1_table,
         curves.draw_f1,
         (MODELS, SIZE, PROTOCOL, CLASS),

@@ -47,7 +47,8 @@ def draw_f1(figure: Figure, report: Report) -> None:
     lines, texts = [], []
     for name, each in report.results.items():
         f1 = curves[name]
-        best, peak, colour = best_confidence(f1), np.nan_to_num(f1).max(), report.colour(each)
+        best, colour = best_confidence(f1, each.run), report.colour(each)
+        peak = np.nan_to_num(np.interp(best, CONFIDENCES, f1))
         lines += axes.plot(CONFIDENCES, f1, color=colour, linewidth=1.8)
         texts.append(f"{label(name, 40)}: F1 {peak:.3f} at {best:.2f}" if peak else label(name))
         if peak:
