@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from uavdemo.cli.options import Trust
 from uavdemo.errors import InputError
 
 Data = Annotated[Path, typer.Option(help="A dataset with a train and, optionally, a val split.")]
@@ -32,8 +33,8 @@ def train(
         list[str],
         typer.Option(
             "--model",
-            help="An architecture, or a checkpoint's path to fine-tune. Repeat it to train "
-            "several side by side on the same batches.",
+            help="An architecture, an Ultralytics .yaml, or a checkpoint's path to fine-tune. "
+            "Repeat it to train several side by side on the same batches.",
         ),
     ],
     data: Data,
@@ -64,37 +65,36 @@ def train(
     tile: Tile = None,
     device: Device = None,
     compiled: Compiled = False,
+    seeds: Annotated[int, typer.Option(min=1, help="Repeat the run with this many seeds.")] = 1,
+    names: Annotated[
+        list[str] | None, typer.Option("--name", help="What to call each new model, in order.")
+    ] = None,
+    trust: Trust = False,
 ) -> None:
     """Train models, and score them if there is a val split."""
-    from uavdemo.training.job import TrainingJob, run_training
-    from uavdemo.training.plan import choose_trainee
+    from uavdemo.training.job import TrainingJob, run_seeds
+    from uavdemo.training.outcome import seeds_table
+    from uavdemo.training.plan import choose_trainee, named
 
-    trainees = [choose_trainee(model, box_loss, fine_tune, parent) for model in models]
+    trainees = [choose_trainee(model, box_loss, fine_tune, parent, trust) for model in models]
     job = TrainingJob(
-        trainees,
-        data,
-        out,
-        recipe,
-        _parse(settings),
-        steps,
-        minutes,
-        tile,
-        device,
-        resume,
-        compiled,
+        named(trainees, names or []),
+        *(data, out, recipe, _parse(settings), steps, minutes, tile, device, resume, compiled),
         teachers=tuple(teachers or ()),
+        trust=trust,
     )
-    for card in run_training(job):
-        line = (
-            f"{out / card.name}.safetensors: {card.training.pixels_seen / 1e9:.3g} billion pixels"
-        )
-        if coco := card.scores.get("coco"):
-            line += f", mAP50 {coco['map50']:.1%}, mAP50-95 {coco['map50_95']:.1%} (coco protocol)"
-        print(line)
+    runs = []
+    for outcomes in run_seeds(job, seeds):
+        print(*(outcome.as_text() for outcome in outcomes), sep="", end="")
+        runs.append(outcomes)
+    if len(runs) > 1 and runs[0][0].card.scores:
+        print(seeds_table(runs).as_text(), end="")
 
 
 def ablate(
-    table: Annotated[str, typer.Argument(help="A2, A5, B5 or B6: the paper and its table.")],
+    table: Annotated[
+        str, typer.Argument(help="A paper's table (A2, A5, B5 or B6), or a .yaml of your own rows.")
+    ],
     data: Data,
     out: Out,
     recipe: RecipeName = "fast",
@@ -105,23 +105,28 @@ def ablate(
     tile: Tile = None,
     device: Device = None,
     compiled: Compiled = False,
+    trust: Trust = False,
 ) -> None:
-    """Train every row of a paper's table on the same batches, and set ours beside theirs."""
+    """Train every row of a table on the same batches. A paper's scores are set beside ours."""
     from uavdemo.data.result_files import check_replaceable, write_result
-    from uavdemo.training.ablation_table import ablation_table
-    from uavdemo.training.ablations import table_trainees
+    from uavdemo.training.ablation_table import ablation_table, own_table
+    from uavdemo.training.ablations import own_trainees, table_trainees
     from uavdemo.training.job import TrainingJob, run_training
+    from uavdemo.training.ultralytics_network import is_yaml
 
-    table = table.upper()
-    rows = table_trainees(table)
+    own = is_yaml(table)
+    rows = own_trainees(Path(table), trust) if own else table_trainees(table.upper())
+    table = Path(table).stem if own else table.upper()
     check_replaceable([out / f"{table}.txt", out / f"{table}.tex"])
     job = TrainingJob(
         list(rows.values()),
         *(data, out, recipe, _parse(settings), steps, minutes, tile, device, resume, compiled),
         needs_val=True,
+        trust=trust,
     )
-    if cards := run_training(job):
-        result = ablation_table(table, dict(zip(rows, cards, strict=True)))
+    if outcomes := run_training(job):
+        cards = {row: outcome.card for row, outcome in zip(rows, outcomes, strict=True)}
+        result = own_table(table, cards) if own else ablation_table(table, cards)
         write_result(out / f"{table}.txt", result.as_text())
         result.save(out / f"{table}.tex")
         print(result.as_text(), end="")

@@ -18,47 +18,13 @@ class Logits(NamedTuple):
     classes: Tensor  # N×A×classes
 
 
-class Head(nn.Module):
-    def __init__(
-        self,
-        widths: dict[int, int],
-        classes: int,
-        refine: nn.Module | None = None,
-        refined: int = 0,
-        class_width: int = 0,
-    ) -> None:
-        """`widths` are by pyramid level. `refine`, if given, turns them into `refined` channels."""
+class Grid(nn.Module):
+    """Where the anchors lie, and how a box is read from one."""
+
+    def __init__(self, strides: list[int]) -> None:
         super().__init__()
-        self.levels = sorted(widths)
-        self.strides = [2**level for level in self.levels]
-        finest = widths[self.levels[0]]
-        inputs = [refined or widths[level] for level in self.levels]
-        self.refine = refine or nn.Identity()
-        self.box_towers = nn.ModuleList(
-            _tower(width, max(finest // 4, 4 * BINS), 4 * BINS, bias=2.0) for width in inputs
-        )
-        # The bias expects five objects in a 640 px picture.
-        self.class_towers = nn.ModuleList(
-            _tower(
-                width,
-                max(class_width or finest, min(classes, 100)),
-                classes,
-                bias=math.log(5 / classes / (640 / stride) ** 2),
-            )
-            for width, stride in zip(inputs, self.strides, strict=True)
-        )
+        self.strides = strides
         self.bin_distances = nn.Parameter(torch.arange(float(BINS)), requires_grad=False)
-
-    def forward(self, maps: list[Tensor]) -> Logits:
-        return self.read(self.refine(maps))
-
-    def read(self, maps: list[Tensor]) -> Logits:
-        """The towers alone, on maps that are already refined."""
-        return Logits(_per_anchor(self.box_towers, maps), _per_anchor(self.class_towers, maps))
-
-    def class_outputs(self) -> nn.ModuleList:
-        """The layers that have one row of weights for each class."""
-        return nn.ModuleList(tower.get_submodule("2") for tower in self.class_towers)
 
     def anchors(self, height: int, width: int) -> Tensor:
         """A×3 for an input of this size: each anchor's x and y in pixels, and its stride."""
@@ -75,6 +41,47 @@ class Head(nn.Module):
         reach = (chances * self.bin_distances.float()).sum(-1) * anchors[..., 2:]
         centres = anchors[..., :2]
         return torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], -1)
+
+
+class Head(Grid):
+    def __init__(
+        self,
+        widths: dict[int, int],
+        classes: int,
+        refine: nn.Module | None = None,
+        refined: int = 0,
+        class_width: int = 0,
+    ) -> None:
+        """`widths` are by pyramid level. `refine`, if given, turns them into `refined` channels."""
+        super().__init__([2**level for level in sorted(widths)])
+        self.levels = sorted(widths)
+        finest = widths[self.levels[0]]
+        inputs = [refined or widths[level] for level in self.levels]
+        self.refine = refine or nn.Identity()
+        self.box_towers = nn.ModuleList(
+            _tower(width, max(finest // 4, 4 * BINS), 4 * BINS, bias=2.0) for width in inputs
+        )
+        # The bias expects five objects in a 640 px picture.
+        self.class_towers = nn.ModuleList(
+            _tower(
+                width,
+                max(class_width or finest, min(classes, 100)),
+                classes,
+                bias=math.log(5 / classes / (640 / stride) ** 2),
+            )
+            for width, stride in zip(inputs, self.strides, strict=True)
+        )
+
+    def forward(self, maps: list[Tensor]) -> Logits:
+        return self.read(self.refine(maps))
+
+    def read(self, maps: list[Tensor]) -> Logits:
+        """The towers alone, on maps that are already refined."""
+        return Logits(_per_anchor(self.box_towers, maps), _per_anchor(self.class_towers, maps))
+
+    def class_outputs(self) -> nn.ModuleList:
+        """The layers that have one row of weights for each class."""
+        return nn.ModuleList(tower.get_submodule("2") for tower in self.class_towers)
 
 
 def _tower(in_width: int, width: int, outputs: int, bias: float) -> nn.Sequential:

@@ -16,6 +16,7 @@ from uavdemo.models.names import Named, unique_names
 CHECKPOINTS = bundled("checkpoints")
 LARGEST_INPUT = 4096
 MOST_CLASSES = 10_000
+EMBEDDED_CARD = "uavdemo_card"  # its key among the `train_args` of a .pt that we trained
 SAME_BUDGET = 1.05  # the ratio of pixels seen up to which two runs count as alike
 _ORDER = ("yolov8n", "spdc-yolo-n", "yolov8s", "spdc-yolo-s", "pmse-yolo-s")
 
@@ -79,8 +80,12 @@ def read_card(model: str | Path) -> Card:
     path = weights_path(model).with_suffix(".json")
     if not path.is_file():
         raise InputError(f"{path}: the checkpoint's card is missing; keep it beside the weights")
+    return parse_card(path.read_text("utf-8-sig", errors="replace"), path)
+
+
+def parse_card(text: str, path: Path) -> Card:
     try:
-        return _CARD.validate_json(path.read_text("utf-8-sig", errors="replace"))
+        return _CARD.validate_json(text)
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"])) or "the file"
@@ -92,7 +97,11 @@ def read_card(model: str | Path) -> Card:
 def write_card(card: Card, path: Path) -> None:
     """`path` is either of the checkpoint's two files."""
     with replacing(path.with_suffix(".json"), DRAFT) as draft:
-        draft.write_bytes(_CARD.dump_json(card, indent=2) + b"\n")
+        draft.write_bytes(card_json(card).encode())
+
+
+def card_json(card: Card) -> str:
+    return _CARD.dump_json(card, indent=2).decode() + "\n"
 
 
 class Trained(Named, Protocol):

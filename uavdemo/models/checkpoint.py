@@ -29,8 +29,8 @@ def load_checkpoint(model: str | Path) -> tuple[Network, Card]:
     return network.eval(), card
 
 
-def save_checkpoint(network: Network, card: Card, folder: Path) -> Path:
-    path = folder / f"{card.name}.safetensors"
+def save_checkpoint(network: Network, card: Card, folder: Path, stem: str = "") -> Path:
+    path = folder / f"{stem or card.name}.safetensors"
     tensors = {name: _compact(tensor) for name, tensor in network.state_dict().items()}
     write_card(card, path)  # first, so that weights never stand without one
     with replacing(path, DRAFT) as draft:

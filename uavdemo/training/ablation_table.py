@@ -1,7 +1,9 @@
-"""One of the papers' tables, trained under one budget and set beside the reported figures."""
+"""An ablation's scores under one budget and, for a paper's, the reported figures."""
+
+from dataclasses import replace
 
 from uavdemo.metrics.published import Reported, reported_table
-from uavdemo.models.card import Card
+from uavdemo.models.card import Card, budget_warning
 from uavdemo.render.table import Table, number, points
 
 # Below this no model is past its first learning, and the order of the rows is noise.
@@ -15,25 +17,32 @@ def ablation_table(table: str, cards: dict[str, Card]) -> Table:
     paper = table[0]
     reported: dict[str, Reported] = reported_table(paper, _ALSO_IN[paper])
     reported |= reported_table(paper, int(table[1:]))
+    ours = own_table(f"Paper {paper}, table {table[1:]}", cards)
+    return replace(
+        ours,
+        title=f"{ours.title} Paper: as reported, on VisDrone val.",
+        columns=[*ours.columns, "paper mAP50", "paper mAP50-95"],
+        rows=[
+            [*cells, number(reported[row].map50), number(reported[row].map50_95)]
+            for row, cells in zip(cards, ours.rows, strict=True)
+        ],
+    )
+
+
+def own_table(name: str, cards: dict[str, Card]) -> Table:
     first = next(iter(cards.values()))
-    run, scores = first.training, first.scores
+    run = first.training
     title = (
-        f"Paper {paper}, table {table[1:]}. Ours: {run.pixels_seen / 1e9:.3g} billion pixels of "
-        f"{run.data} each, {run.recipe} recipe, scored on {scores['data']} by the coco protocol. "
-        "Paper: as reported, on VisDrone val."
+        f"{name}. Ours: {run.pixels_seen / 1e9:.3g} billion pixels of {run.data} each, "
+        f"{run.recipe} recipe, scored on {first.scores['data']} at {first.input_size} px by the "
+        "coco protocol."
     )
     if run.pixels_seen < SMOKE_PIXELS:
         title = f"SMOKE RUN, too short to be a result. {title}"
+    if warning := budget_warning(cards.values()):  # a row started from trained weights
+        title = f"{warning} {title}"
     rows = [
-        [
-            row,
-            card.name,
-            points(card.scores["coco"]["map50"]),
-            points(card.scores["coco"]["map50_95"]),
-            number(reported[row].map50),
-            number(reported[row].map50_95),
-        ]
+        [row, card.name, *(points(card.scores["coco"][each]) for each in ("map50", "map50_95"))]
         for row, card in cards.items()
     ]
-    columns = ["row", "checkpoint", "our mAP50", "our mAP50-95", "paper mAP50", "paper mAP50-95"]
-    return Table(title, columns, rows)
+    return Table(title, ["row", "checkpoint", "our mAP50", "our mAP50-95"], rows)

@@ -1,6 +1,12 @@
-"""The rows of the papers' own-model tables, as models to train."""
+"""The rows of the papers' own-model tables, or of the user's, as models to train."""
+
+from pathlib import Path
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
 
 from uavdemo.errors import InputError
+from uavdemo.training.plan import choose_trainee, named
 from uavdemo.training.trainee import Trainee
 
 _A5_LOSSES = ("CIoU", "DIoU", "GIoU", "Shape-IoU", "Inner-CIoU", "Inner-DIoU", "EIoU")
@@ -46,3 +52,22 @@ def table_trainees(table: str) -> dict[str, Trainee]:
         row: Trainee(f"{architecture}-{loss}", architecture, loss)
         for row, (architecture, loss) in TABLES[table].items()
     }
+
+
+def own_trainees(path: Path, trust: bool) -> dict[str, Trainee]:
+    """From lines of `row: model` or `row: [model, box loss]`. Paths start at the file's folder."""
+    try:
+        listed = yaml.load(path.read_bytes(), yaml.BaseLoader)  # "2" and "no" are names too
+        rows = TypeAdapter(dict[str, str | tuple[str, str]]).validate_python(listed)
+    except (yaml.YAMLError, ValidationError):
+        rows = {}
+    if not rows:
+        raise InputError(f"{path}: write each row as `name: model` or `name: [model, box loss]`")
+    trainees = []
+    for row in rows.values():
+        model, loss = (row, None) if isinstance(row, str) else row
+        beside = path.parent / model
+        trainees.append(
+            choose_trainee(str(beside) if beside.is_file() else model, loss, trust=trust)
+        )
+    return dict(zip(rows, named(trainees, list(rows)), strict=True))

@@ -1,6 +1,7 @@
 """A whole training job: from a dataset on disk to scored checkpoints and curves."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +9,16 @@ from uavdemo.data.dataset import Dataset
 from uavdemo.data.reader import read_splits
 from uavdemo.data.tiles import DOTA_TILE, cut_into_tiles
 from uavdemo.errors import InputError
-from uavdemo.evaluation.rescore import rescore
 from uavdemo.hardware import choose_device
-from uavdemo.models.card import Card, read_card
 from uavdemo.models.registry import find_architecture
 from uavdemo.training.curves import save_curves
 from uavdemo.training.distributed import join_team
 from uavdemo.training.loop import train
 from uavdemo.training.loss import LOSS_NAMES
+from uavdemo.training.outcome import Outcome, judge
 from uavdemo.training.plan import make_plan
 from uavdemo.training.recipe import choose_recipe, with_settings
+from uavdemo.training.run_folder import CURVES_FILE, make_card
 from uavdemo.training.trainee import Trainee
 
 SMALLEST_TILE = 128
@@ -38,24 +39,53 @@ class TrainingJob:
     compiled: bool = False
     needs_val: bool = False
     teachers: tuple[str, ...] = ()
+    trust: bool = False
 
 
-def run_training(job: TrainingJob) -> list[Card]:
-    """The new checkpoints' cards. Under torchrun, only the first process gets any."""
+def run_training(job: TrainingJob) -> list[Outcome]:
+    """One for each trainee. Under torchrun, only the first process gets any."""
+    return [outcome for outcomes in run_seeds(job, 1) for outcome in outcomes]
+
+
+def run_seeds(job: TrainingJob, count: int) -> Iterator[list[Outcome]]:
+    """The job with `count` seeds in turn. More than one get a subfolder each."""
     device = choose_device(job.device)
-    papers = {find_architecture(trainee.architecture).paper for trainee in job.trainees}
+    ours = [trainee for trainee in job.trainees if not trainee.is_ultralytics]
+    papers = {find_architecture(trainee.architecture).paper for trainee in ours}
     recipe = with_settings(choose_recipe(job.recipe, papers, device.type), job.settings)
+    trainees = [_titled(trainee, job.out) for trainee in job.trainees]
     dataset, val = _splits(job)
     with join_team(device) as team:
-        plan = make_plan(job.trainees, dataset, recipe, job.steps, job.minutes, job.teachers)
-        progress = train(
-            plan, dataset, job.out, device, resume=job.resume, compiled=job.compiled, team=team
-        )
-    if not team.leads:
-        return []
-    save_curves(progress.log, LOSS_NAMES, job.out / "curves.png")
-    paths = [job.out / f"{trainee.name}.safetensors" for trainee in job.trainees]
-    return rescore(paths, val) if val else list(map(read_card, paths))
+        runs = []
+        for seed in range(recipe.seed, recipe.seed + count):
+            out = job.out if count == 1 else job.out / f"seed-{seed}"
+            seeded = replace(recipe, seed=seed)
+            plan = make_plan(trainees, dataset, seeded, job.steps, job.minutes, job.teachers)
+            progress = train(
+                plan,
+                dataset,
+                out,
+                device,
+                resume=job.resume,
+                compiled=job.compiled,
+                trust=job.trust,
+                team=team,
+            )
+            runs.append((out, plan, progress))
+    for out, plan, progress in runs if team.leads else []:
+        save_curves(progress.log, LOSS_NAMES, out / CURVES_FILE)
+        cards = [make_card(each, plan, progress, dataset, device) for each in trainees]
+        yield [
+            judge(out / each.file_name, card, each.start, val, job.trust)
+            for each, card in zip(trainees, cards, strict=True)
+        ]
+
+
+def _titled(trainee: Trainee, out: Path) -> Trainee:
+    """A fine-tuned model must not pass for the one that it started from."""
+    if trainee.title or not trainee.start or trainee.is_pruned:
+        return trainee
+    return replace(trainee, title=f"{trainee.name}-{out.resolve().name}")
 
 
 def _splits(job: TrainingJob) -> tuple[Dataset, Dataset | None]:

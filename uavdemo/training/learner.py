@@ -9,12 +9,10 @@ from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from uavdemo.hardware import fast_dtype
-from uavdemo.layers.head import Logits
-from uavdemo.models.network import Network
-from uavdemo.training.box_losses import BoxLoss
+from uavdemo.training.criteria import OWN_LOSS, Forward, OurCriterion, OwnCriterion
 from uavdemo.training.crops import Batch
 from uavdemo.training.graphs import GraphedStep
-from uavdemo.training.loss import LOSS_NAMES, detection_loss
+from uavdemo.training.loss import LOSS_NAMES
 from uavdemo.training.optimisers import make_optimisers
 from uavdemo.training.recipe import Recipe
 from uavdemo.training.trainee import Trainee, starting_network
@@ -38,21 +36,24 @@ class Learner:
         self.network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self._start = [t.clone() for t in _float_state(self.network) if recipe.keep_start]
-        self.box_loss = BoxLoss(trainee.box_loss).to(device)
+        self._criterion: OwnCriterion | OurCriterion = (
+            OwnCriterion(self.network, recipe)
+            if trainee.box_loss == OWN_LOSS
+            else OurCriterion(self.network, trainee.box_loss, recipe, device)
+        )
         self._dtype = fast_dtype(device)
         self._rate = torch.tensor(recipe.rate, device=device)
-        self._gains = torch.tensor(recipe.gains, device=device)
         self._loss_sums = torch.zeros(len(LOSS_NAMES), device=device)
         self._optimisers = make_optimisers(self.network, recipe, self._rate, self._dtype)
         self._tracked = [_float_state(network) for network in (self.average, self.network)]
         self._average_share = torch.zeros((), device=device)
 
-        self._forward: Callable[[Tensor], Logits] = self.network
+        self._forward: Forward = self.network
         self._step: Callable[[Batch], None] = self._update
         if distributed.is_initialized():
             # Some of paper B's ablations keep layers that feed nothing.
             self._forward = DistributedDataParallel(self.network, find_unused_parameters=True)
-        elif device.type == "cuda":
+        elif device.type == "cuda" and self._criterion.capturable:
             self._step = GraphedStep(self._update)
         self._compiled = torch.compile(self._forward, dynamic=False) if compiled else self._forward
 
@@ -60,6 +61,7 @@ class Learner:
         """Learn from one batch. On a GPU this only queues the work."""
         self._rate.fill_(self.recipe.rate * self.recipe.rate_factor(progress))
         self._average_share.fill_(1 - min(self.recipe.ema, number / (number + 9)))
+        self._criterion.set_progress(progress)
         self._step(batch)
 
     def _update(self, batch: Batch) -> None:
@@ -68,20 +70,15 @@ class Learner:
         forward = self._compiled if (width, height) == self.recipe.crop else self._forward
         self.network.zero_grad()
         mixed = self._dtype != torch.float32
-        with torch.autocast(self.device.type, torch.bfloat16, mixed, cache_enabled=False):
-            logits = forward(batch.pictures)
-        losses = self._gains * detection_loss(
-            logits,
-            batch.objects,
-            self.network.head,
-            (height, width),
-            self.box_loss,
-            self.recipe.assigner_window,
-        )
+
+        def in_mixed_precision(inputs: Any) -> Any:
+            with torch.autocast(self.device.type, torch.bfloat16, mixed, cache_enabled=False):
+                return forward(inputs)
+
+        losses = self._criterion(in_mixed_precision, batch)
         processes = distributed.get_world_size() if distributed.is_initialized() else 1
-        (
-            losses.sum() * count * processes
-        ).backward()  # Ultralytics' scale, which SGD's rate expects
+        # Ultralytics' scale, which SGD's rate expects.
+        (losses.sum() * count * processes).backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT, foreach=True)
         for optimiser in self._optimisers:
             optimiser.step()
@@ -92,7 +89,7 @@ class Learner:
             torch._foreach_add_(self._tracked[0], gaps)
 
     @torch.no_grad()
-    def result(self) -> Network:
+    def result(self) -> nn.Module:
         """The averaged weights. Part of the way back to the start, they forget less."""
         if not self.recipe.keep_start:
             return self.average
@@ -124,8 +121,8 @@ class Learner:
                 group["lr"] = self._rate  # loading made a copy
 
     def _parts(self) -> list[Any]:
-        return [self.network, self.average, self.box_loss, *self._optimisers]
+        return [self.network, self.average, self._criterion.state, *self._optimisers]
 
 
-def _float_state(network: Network) -> list[Tensor]:
+def _float_state(network: nn.Module) -> list[Tensor]:
     return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]

@@ -11,7 +11,7 @@ import torch
 from tqdm import tqdm
 
 from uavdemo.data.dataset import Dataset
-from uavdemo.errors import TrainingDiverged
+from uavdemo.errors import InputError, TrainingDiverged
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.training.crops import CropSampler
 from uavdemo.training.distributed import Team
@@ -35,6 +35,7 @@ def train(
     *,
     resume: bool = False,
     compiled: bool = False,
+    trust: bool = False,
     team: Team = _ALONE,
 ) -> Progress:
     """Leaves in `folder` a checkpoint for each trainee, the log, and the state to resume from."""
@@ -42,10 +43,8 @@ def train(
         state = team.from_leader(read_state(folder, plan, dataset, resume) if team.leads else None)
         if state:
             dataset = ClassMap().relabel(dataset, state["classes"])
-        recipe, teacher = (
-            plan.recipe,
-            ask_teachers(plan.teachers, dataset, plan.recipe.teacher_share),
-        )
+        recipe = plan.recipe
+        teacher = ask_teachers(plan.teachers, dataset, recipe.teacher_share, trust)
         budget = memory_budget(device, team.on_this_machine)
         store = PictureStore(dataset, plan.size, recipe.paint_ignored, device, budget, teacher)
         sampler = CropSampler(store, recipe)
@@ -62,7 +61,12 @@ def train(
         ]
         progress = Progress(**state["progress"]) if state else Progress()
         for learner, saved in zip(learners, state["learners"] if state else [], strict=False):
-            learner.load_state_dict(saved)
+            try:
+                learner.load_state_dict(saved)
+            except RuntimeError:  # a yaml was edited
+                raise InputError(
+                    f"{folder}: cannot resume, {learner.trainee.name} had other layers"
+                ) from None
         save = partial(save_run, folder, plan, progress, learners, dataset)
         if progress.share_of(plan) < 1:
             _take_steps(plan, progress, sampler, learners, team, save)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from uavdemo.layers.head import BINS, Head, Logits
+from uavdemo.layers.head import BINS, Grid, Logits
 from uavdemo.training.assigner import assign
 from uavdemo.training.box_losses import BoxLoss
 
@@ -14,7 +14,7 @@ LOSS_NAMES = ("box", "class", "dfl")
 def detection_loss(
     logits: Logits,
     objects: Tensor,
-    head: Head,
+    head: Grid,
     shape: tuple[int, int],
     box_loss: BoxLoss,
     window: int,

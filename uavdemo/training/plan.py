@@ -3,7 +3,7 @@
 import hashlib
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +13,11 @@ from uavdemo.data.dataset import Dataset
 from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
 from uavdemo.models.card import read_card
+from uavdemo.models.names import file_name
 from uavdemo.models.registry import find_architecture
+from uavdemo.training import ultralytics_network
 from uavdemo.training.box_losses import check_box_loss
+from uavdemo.training.criteria import OWN_LOSS
 from uavdemo.training.pruning import can_prune
 from uavdemo.training.recipe import Recipe
 from uavdemo.training.trainee import Trainee
@@ -49,22 +52,47 @@ class Progress:
 
 
 def choose_trainee(
-    model: str, box_loss: str | None = None, fine_tune: bool = False, parent: str | None = None
+    model: str,
+    box_loss: str | None = None,
+    fine_tune: bool = False,
+    parent: str | None = None,
+    trust: bool = False,
 ) -> Trainee:
     """A path, or `fine_tune`, starts from trained weights.
 
     An architecture is pruned from the `parent` checkpoint, or else starts from random weights.
     """
+    if ultralytics_network.is_yaml(model):
+        if fine_tune or parent:
+            raise InputError(f"{model}: starts from random weights, without --fine-tune or --prune")
+        ours = ultralytics_network.fits_our_loss(ultralytics_network.build(model, ["any"], trust))
+        if box_loss and not ours:
+            raise InputError(f"{model}: its head has a loss of its own, so it takes no --box-loss")
+        loss = check_box_loss(box_loss or "ciou") if ours else OWN_LOSS
+        return Trainee(Path(model).stem, model, loss, trust=trust)
+    if Path(model).suffix == ".pt":
+        raise InputError(f"{model}: cannot be fine-tuned; train its architecture's .yaml instead")
     if not fine_tune and not Path(model).suffix:
         architecture = find_architecture(model)
         if parent and not can_prune(model, read_card(parent).architecture):
             raise InputError(f"--prune {parent}: is not {model} with wider layers")
-        return Trainee(model, model, (box_loss or architecture.box_loss).lower(), parent)
+        return Trainee(model, model, check_box_loss(box_loss or architecture.box_loss), parent)
     if parent:
         raise InputError(f"{model}: starts from its own weights, so it cannot take --prune")
     card = read_card(model)
-    loss = (box_loss or card.training.box_loss).lower()
+    loss = check_box_loss(box_loss or card.training.box_loss)
     return Trainee(Path(model).stem, card.architecture, loss, model)
+
+
+def named(trainees: list[Trainee], names: Sequence[str]) -> list[Trainee]:
+    if not names:
+        return trainees
+    if len(names) != len(trainees):
+        raise InputError("Give --name once for each --model")
+    return [
+        replace(trainee, name=file_name(name), title=name)
+        for trainee, name in zip(trainees, names, strict=True)
+    ]
 
 
 def make_plan(
@@ -76,10 +104,11 @@ def make_plan(
     teachers: Sequence[str] = (),
 ) -> Plan:
     names = [trainee.name for trainee in trainees]
-    if len(set(names)) < len(names):
+    if len(set(map(str.casefold, names))) < len(names):
         raise InputError(f"Two models would be saved under one name: {', '.join(names)}")
     for trainee in trainees:
-        check_box_loss(trainee.box_loss)
+        if teachers and trainee.box_loss == OWN_LOSS:
+            raise InputError(f"{trainee.name}: its head's own loss cannot learn from a --teacher")
     if not any(len(labels) for labels in dataset.annotations.values()):
         raise InputError(f"{dataset.name}: the training pictures hold no labelled object")
     if any(limit is not None and not limit > 0 for limit in (steps, minutes)):

@@ -160,8 +160,9 @@ def choose_recipe(name: str, papers: set[str], device: str) -> Recipe:
         "paper-b": PAPER_B,
     }
     if name == "paper":
-        if len(papers) > 1:
-            raise InputError("These models come from both papers: use --recipe paper-a or paper-b")
+        if len(papers) != 1:
+            source = "both papers" if papers else "neither paper"
+            raise InputError(f"These models come from {source}: use --recipe paper-a or paper-b")
         name = f"paper-{min(papers).lower()}"
     if name not in recipes:
         raise InputError(f"{name}: no such recipe; choose fast, paper, paper-a or paper-b")

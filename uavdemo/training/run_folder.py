@@ -20,12 +20,16 @@ from uavdemo.hardware import describe
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.models.card import Card, Training, read_card
 from uavdemo.models.checkpoint import save_checkpoint
+from uavdemo.models.network import Network
+from uavdemo.training import ultralytics_network
 from uavdemo.training.learner import Learner
 from uavdemo.training.plan import Plan, Progress
+from uavdemo.training.trainee import Trainee
 
 STATE_FILE, LOG_FILE, LOCK_FILE = "state.pt", "log.csv", ".lock"
 CURVES_FILE = "curves.png"
 FORMAT = 2
+_FIXED_OF_TRAINEE = ("name", "architecture", "box_loss", "start")
 
 
 @contextmanager
@@ -46,7 +50,9 @@ def read_state(folder: Path, plan: Plan, dataset: Dataset, resume: bool) -> dict
     """The saved state to go on from, or None for a new run. Never lets a run overwrite another."""
     path = folder / STATE_FILE
     if not path.exists():
-        ours = [each.name + end for each in plan.trainees for end in (".safetensors", ".json")]
+        ours = [
+            each.name + end for each in plan.trainees for end in (".safetensors", ".json", ".pt")
+        ]
         for name in [*ours, LOG_FILE, CURVES_FILE]:
             if (folder / name).exists():
                 raise InputError(f"{folder / name} exists already; choose another --out")
@@ -85,7 +91,7 @@ def _fixed_part(plan: dict[str, Any]) -> dict[str, Any]:
     """All but the budget, which may change on resuming."""
     settings = {f"settings ({key})": value for key, value in plan["recipe"].items()}
     return settings | {
-        "models": plan["trainees"],
+        "models": [[each[key] for key in _FIXED_OF_TRAINEE] for each in plan["trainees"]],
         "teachers": plan["teachers"],
         "training data": (plan["labels"], plan["size"]),
     }
@@ -105,15 +111,22 @@ def save_run(
     with replacing(folder / STATE_FILE, DRAFT) as draft:
         torch.save(state | {"learners": [learner.state_dict() for learner in learners]}, draft)
     for learner in learners:
-        save_checkpoint(learner.result(), _card(learner, plan, progress, dataset), folder)
+        trainee, network = learner.trainee, learner.result()
+        card = make_card(trainee, plan, progress, dataset, learner.device)
+        if isinstance(network, Network):
+            save_checkpoint(network, card, folder, trainee.name)
+        else:
+            ultralytics_network.save(network, card, folder / trainee.file_name)
     with replacing(folder / LOG_FILE, DRAFT) as draft, draft.open("w", newline="") as file:
         writer = csv.DictWriter(file, progress.log[0])
         writer.writeheader()
         writer.writerows(progress.log)
 
 
-def _card(learner: Learner, plan: Plan, progress: Progress, dataset: Dataset) -> Card:
-    trainee, others = learner.trainee, len(plan.trainees) - 1
+def make_card(
+    trainee: Trainee, plan: Plan, progress: Progress, dataset: Dataset, device: torch.device
+) -> Card:
+    others = len(plan.trainees) - 1
     start = read_card(trainee.start) if trainee.start else None
     teachers = [
         *(start.training.teachers if start else []),
@@ -127,14 +140,20 @@ def _card(learner: Learner, plan: Plan, progress: Progress, dataset: Dataset) ->
         pixels_seen=progress.pixels + (start.training.pixels_seen if start else 0),
         steps=progress.steps,
         minutes=round(progress.seconds / 60, 2),
-        hardware=describe(learner.device) + (f", shared by {others + 1} models" if others else ""),
+        hardware=describe(device) + (f", shared by {others + 1} models" if others else ""),
         commit=_commit(),
         settings=asdict(plan.recipe),
         started_from=start.name if start else None,
         earlier=start.training if start else None,
         teachers=list(dict.fromkeys(teachers)),
     )
-    return Card(trainee.name, trainee.architecture, dataset.classes, plan.size, training)
+    return Card(
+        trainee.title or trainee.name,
+        Path(trainee.architecture).name,
+        dataset.classes,
+        plan.size,
+        training,
+    )
 
 
 def _commit() -> str:

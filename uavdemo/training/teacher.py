@@ -60,11 +60,13 @@ class Teacher:
         return Targets(boxes[kept], classes[kept], scores[kept].astype(np.float32))
 
 
-def ask_teachers(models: Sequence[str], dataset: Dataset, share: float) -> Teacher | None:
+def ask_teachers(
+    models: Sequence[str], dataset: Dataset, share: float, trust: bool = False
+) -> Teacher | None:
     """Their detections are cached, so a resumed run does not wait for them again."""
     if not models:
         return None
-    detectors = [load(model) for model in models]
+    detectors = [load(model, trust=trust) for model in models]
     known = np.array([ClassMap().indices(dataset.classes, each.classes) >= 0 for each in detectors])
     for detector, classes in zip(detectors, known, strict=True):
         if not classes.any():

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from uavdemo.errors import InputError
 from uavdemo.layers.head import BINS
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.models.card import read_card
 from uavdemo.models.checkpoint import load_checkpoint
 from uavdemo.models.network import Network
 from uavdemo.models.registry import find_architecture
+from uavdemo.training import ultralytics_network
 from uavdemo.training.pruning import prune
 from uavdemo.training.recipe import Recipe
 
@@ -24,6 +27,16 @@ class Trainee:
     architecture: str
     box_loss: str
     start: str | None = None  # the checkpoint to fine-tune or, if it is a wider one, to prune
+    title: str | None = None  # its card's name, if not that of its files
+    trust: bool = False  # whether a yaml's own layers may run
+
+    @property
+    def is_ultralytics(self) -> bool:
+        return ultralytics_network.is_yaml(self.architecture)
+
+    @property
+    def file_name(self) -> str:
+        return self.name + (".pt" if self.is_ultralytics else ".safetensors")
 
     @property
     def is_pruned(self) -> bool:
@@ -32,16 +45,22 @@ class Trainee:
 
 def starting_network(
     trainee: Trainee, classes: list[str], recipe: Recipe, samples: Iterable[Tensor] = ()
-) -> Network:
+) -> nn.Module:
     """Pruning takes `samples`, batches of pictures. A resumed run has none, and needs none."""
     torch.manual_seed(recipe.seed)
+    if trainee.is_ultralytics:
+        model = ultralytics_network.build(trainee.architecture, classes, trainee.trust)
+        _check_crops(recipe, int(model.stride.max()), trainee.name)
+        if recipe.small_box_prior and ultralytics_network.fits_our_loss(model):
+            _start_with_small_boxes(model.model[-1].cv2)
+        return model
     network = find_architecture(trainee.architecture).build(len(classes))
     for module in network.modules():
         if isinstance(module, nn.Dropout2d):
             module.p = recipe.dropout
     if trainee.start is None:
         if recipe.small_box_prior:
-            _start_with_small_boxes(network)
+            _start_with_small_boxes(network.head.box_towers)
     elif not trainee.is_pruned:
         _take_weights(network, classes, trainee.start)
     elif batches := [batch.cpu() for batch in samples]:
@@ -51,11 +70,16 @@ def starting_network(
     return network
 
 
+def _check_crops(recipe: Recipe, stride: int, name: str) -> None:
+    if any(side % stride for side in (*recipe.crop, *recipe.finish_crop)):
+        raise InputError(f"{name}: needs a crop and a finish_crop in multiples of {stride}")
+
+
 @torch.no_grad()
-def _start_with_small_boxes(network: Network) -> None:
+def _start_with_small_boxes(box_towers: Iterable[Any]) -> None:
     """From YOLOv8's start, boxes 15 cells wide, a tiny object gets almost no gradient."""
-    for tower in network.head.box_towers:
-        tower.get_parameter("2.bias").copy_(-0.6 * torch.arange(BINS).repeat(4))
+    for tower in box_towers:
+        tower[-1].bias.copy_(-0.6 * torch.arange(BINS).repeat(4))
 
 
 @torch.no_grad()

@@ -25,7 +25,7 @@ from uavdemo.inference.adapters.yolo_model import YoloDetector
 from uavdemo.inference.differentiable import Differentiable, RawScores, feature_levels, to_logits
 from uavdemo.inference.graph import Likely, as_input
 from uavdemo.inference.runtimes import sparing_cores
-from uavdemo.models.card import LARGEST_INPUT
+from uavdemo.models.card import EMBEDDED_CARD, LARGEST_INPUT, Training, parse_card
 from uavdemo.models.names import model_name, origin_of
 from uavdemo.models.network import count_parameters
 from uavdemo.yolo_parts import ultralytics
@@ -36,6 +36,8 @@ _LARGEST_PROBE = 640  # and otherwise at its own size, which some layers are bui
 class UltralyticsDetector(YoloDetector):
     def __init__(self, path: Path, runtime: str | None = None, trust: bool = False) -> None:
         model, settings, own_code = read_checkpoint(path, trust)
+        card = settings.get(EMBEDDED_CARD)
+        self._training = parse_card(str(card), path).training if card else None
         self.origin, self.weights_digest = origin_of(path), digest(path)
         with foreign.blamed_on(path, "cannot be run"):
             classes = _classes(model.names)
@@ -52,6 +54,10 @@ class UltralyticsDetector(YoloDetector):
         self.runtime_name = self._runtime.name
         self.device, self.precision = self._runtime.device, self._runtime.precision
         self._running = threading.Lock()
+
+    @property
+    def training(self) -> Training | None:
+        return self._training
 
     @property
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
