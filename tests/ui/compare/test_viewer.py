@@ -108,6 +108,7 @@ def test_the_input_size_is_chosen_stated_and_marked_where_it_is_unequal(page, de
     expect(page.locator(".setting")).to_contain_text(["640 px"] * 2)
     expect(page.locator(".notes")).to_be_empty()
     files = download(page)
+    assert [detector.calls for detector in detectors.values()] == [3, 3, 1]
     assert [row["input size"] for row in table(files["counts.csv"])] == ["640 px"] * 2
     assert table(files["differences.csv"])[0]["yolov8n input size"] == "640 px"
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,13 +28,13 @@ def look_at(
 ) -> Look:
     """`files` holds those of the keys that are prediction files."""
     image = reread(picture, settings)
-    look = known or Look(picture, image.shape[1::-1], browser_layers(picture, image), {})
-    answers = dict(look.answers)
+    layers = (known and known.layers) or browser_layers(picture, image)
+    answers = dict(known.answers if known else {})
     for key in keys:
         if (key, size, lowest) not in answers:
             detector = files[key].on(picture) if key in files else get_detector(key, settings)
             answers[key, size, lowest] = ask(detector, image, lowest, size)
-    return replace(look, answers=answers)
+    return Look(picture, (image.shape[1], image.shape[0]), layers, answers)
 
 
 def ask(detector: Detector, image: np.ndarray, conf: float, size: int | None) -> Answer:

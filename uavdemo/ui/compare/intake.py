@@ -3,7 +3,7 @@
 import html
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import gradio as gr
 from uavdemo.comparison import LOWEST_SCORE
 from uavdemo.data.examples import STREET, Example
 from uavdemo.errors import InputError
+from uavdemo.ui.assets import as_value
 from uavdemo.ui.compare import batch, opening
 from uavdemo.ui.compare.labels import names_another_picture, sort_files
 from uavdemo.ui.compare.picture import show
@@ -89,11 +90,17 @@ def open_example(settings: Settings, state: CompareState, setup: Setup, example:
     return show(settings, state, setup, _subject_of(example.picture, example.labels))
 
 
-def open_first_example(settings: Settings, state: CompareState) -> Any:
+def open_first_example(settings: Settings, state: CompareState) -> Iterator[Any]:
     """Unless the visitor has begun something in the meantime."""
-    if not opening.wait() or state.subject or state.batch.sources or state.setup != Setup():
-        return gr.skip()
-    return open_example(settings, state, state.setup, STREET)
+
+    def wanted() -> bool:
+        return not state.subject and not state.batch.sources and state.setup == Setup()
+
+    yield as_value({"starting": True}) if opening.is_coming() and wanted() else gr.skip()
+    if opening.wait() and wanted():
+        yield open_example(settings, state, state.setup, STREET)
+    elif not state.subject:
+        yield ""
 
 
 def open_from_gallery(settings: Settings, state: CompareState, setup: Setup, index: str) -> Any:

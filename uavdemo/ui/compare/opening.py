@@ -39,6 +39,10 @@ def prepare(settings: Settings) -> None:
     threading.Thread(target=work, name="opening", daemon=True).start()
 
 
+def is_coming() -> bool:
+    return _answers.running()
+
+
 def wait() -> bool:
     """Whether there is an example to open on, once that is known."""
     return (_answers.running() or _answers.done()) and bool(_answers.result())

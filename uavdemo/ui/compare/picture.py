@@ -66,11 +66,17 @@ def answers_for(
     look = state.look if state.look and state.look.picture == picture else None
     look = look or opening.look_at(picture, settings)
     missing = [k for k in setup.keys if not look or (k, setup.size, lowest) not in look.answers]
-    if missing or not look:
+    if missing or not look or not look.layers:
         files = files_for(state, subject, missing, settings)
         run = look_at if files.keys() >= set(missing) else _compare
         look = run(picture, missing, setup.size, lowest, files, look, settings)
     return look, [look.answers[key, setup.size, lowest] for key in setup.keys]
+
+
+def restore(settings: Settings, state: CompareState) -> Any:
+    """After a reload. The picture's files for the browser are made anew: they expire."""
+    state.look = state.look and replace(state.look, layers=[])
+    return show(settings, state, state.setup, view=state.view)
 
 
 def change_setup(settings: Settings, state: CompareState, setup: Setup) -> Any:

@@ -157,9 +157,6 @@ class CompareTab:
         def open_row(state: CompareState, row: CompareHandoff) -> Any:
             return intake.open_row(self.settings, state, row), *_controls(state)
 
-        def restore(state: CompareState) -> Any:
-            return picture.show(self.settings, state, state.setup, view=state.view)
-
         everything = [self.viewer, *self.setup, self.confidence]
         waiting: dict[str, Any] = PRIVATE | {"concurrency_limit": 4, "show_progress": "hidden"}
         self.files.upload(
@@ -171,9 +168,12 @@ class CompareTab:
         self.examples.open(open_example, [self.state, *self.setup], self.viewer, **self.to_viewer)
         self.shell.page.load(self.example_row.later_html, outputs=self.examples, **waiting)
         first = partial(intake.open_first_example, self.settings)
-        self.shell.on_first_visit(first, self.state, self.viewer, **waiting)
+        for on in (self.shell.on_first_visit, self.shell.on_return):
+            on(first, self.state, self.viewer, **waiting)
         self.shell.on_return(_controls, self.state, everything[1:], **SIGNAL)
-        self.shell.on_return(restore, self.state, self.viewer, **self.to_viewer)
+        self.shell.on_return(
+            partial(picture.restore, self.settings), self.state, self.viewer, **self.to_viewer
+        )
         self.shell.receive(
             "Compare",
             lambda on, parcel: on(open_row, [self.state, parcel], everything, **self.to_viewer),

@@ -182,8 +182,10 @@ function takeView({ slider, own_thresholds, hidden, only_class, object_id }) {
 }
 
 watch("value", () => {
-  const before = result;
-  result = props.value ? JSON.parse(props.value) : null;
+  const [before, value] = [result, props.value ? JSON.parse(props.value) : null];
+  find(".starting").hidden = !value?.starting;
+  if (value?.starting) return;
+  result = value;
   [find(".result").hidden, find(".welcome").hidden] = [!result, Boolean(result)];
   if (!result) return;
   [objects, chosen] = [unpack(result), undefined];
