@@ -34,7 +34,7 @@ class Detector(ABC):
     precision: str | None = None  # "float32", "float16", "bfloat16" or "int8"
     runtime_name: str = "its own code"  # for display only
     nms_iou: float | None = None  # None where we run no NMS
-    notes: tuple[str, ...] = ()  # sentences for the user, such as why it runs slowly
+    notes: tuple[str, ...] = ()  # to show after its name, such as why it runs slowly
 
     def __init__(
         self,

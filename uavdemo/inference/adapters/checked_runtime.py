@@ -28,9 +28,9 @@ ANCHORS_CHECKED, MOST_SCORE_GAP, LEAST_IOU = 50, 0.05, 0.9
 class CheckedRuntime:
     """Each input shape is checked when it first comes, as a trace may hold for only one."""
 
-    def __init__(self, network: "BareYolo", name: str | None, usual: Frame, model: str) -> None:
+    def __init__(self, network: "BareYolo", name: str | None, usual: Frame) -> None:
         name = choose_runtime(name, calibrated=False)
-        self._network, self._model = network, model
+        self._network = network
         self._torch = TorchRuntime(network, choose_device())
         self._by_shape: dict[tuple[int, ...], Runtime] = {}
         self.notes: list[str] = []
@@ -40,7 +40,7 @@ class CheckedRuntime:
         if name != "torch" and not network.layout.queries:
             fast = _fast_runtime(network, name, shape)
             if fault := self._fault(fast, shape):
-                self.notes.append(f"{model} runs in torch, which is slower: {fast.name} {fault}.")
+                self.notes.append(f"It runs in torch, which is slower: {fast.name} {fault}.")
             else:
                 self._fast = self._by_shape[shape] = fast
         self.name, self.device = self._fast.name, self._fast.device
@@ -55,7 +55,7 @@ class CheckedRuntime:
     def _for_shape(self, shape: tuple[int, ...]) -> Runtime:
         if self._fast is not self._torch and shape not in self._by_shape:
             if fault := self._fault(self._fast, shape):
-                where = f"{self._model} runs in torch at {shape[2]}×{shape[1]}"
+                where = f"It runs in torch at {shape[2]}×{shape[1]}"
                 self.notes.append(f"{where}, which is slower: {self.name} {fault}.")
             self._by_shape[shape] = self._torch if fault else self._fast
         return self._by_shape.get(shape, self._torch)

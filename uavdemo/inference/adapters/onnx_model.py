@@ -45,7 +45,7 @@ def open_onnx(path: Path, bounded: bool = False) -> Detector:
     detector.runtime_name, detector.device = f"ONNX Runtime {detector.precision}", "cpu"
     if graph.fixed and graph.shape[0] != graph.shape[1]:
         width, height = graph.shape
-        detector.notes = (f"{graph.name} takes {width}×{height}; other shapes shrink to fit that.",)
+        detector.notes = (f"It takes {width}×{height}; other shapes shrink to fit that.",)
     return detector
 
 

@@ -50,7 +50,7 @@ class UltralyticsDetector(YoloDetector):
             self._network = BareYolo(model, layout, self._source)
             super().__init__(model_name(path), classes, size, layout)
             self.parameters = count_parameters(model)
-        self._runtime = CheckedRuntime(self._network, runtime, self.frame(16, 9, size), self.name)
+        self._runtime = CheckedRuntime(self._network, runtime, self.frame(16, 9, size))
         self.runtime_name = self._runtime.name
         self.device, self.precision = self._runtime.device, self._runtime.precision
         self._running = threading.Lock()
