@@ -13,17 +13,18 @@ from torch import Tensor, nn
 from benchmarks.timing import Timing, median_times
 from uavdemo.boxes import Letterbox
 from uavdemo.errors import InputError
-from uavdemo.explain.explainer import Explainer, forget
-from uavdemo.explain.explanation import heatmap
-from uavdemo.explain.forward import refine
-from uavdemo.explain.options import DEFAULT_METHOD, METHODS
-from uavdemo.inference.detector import load
+from uavdemo.explain.cam.forward import refine
+from uavdemo.explain.heatmap import heatmap
+from uavdemo.explain.options import DEFAULT_CAM, METHODS, OCCLUSION
+from uavdemo.explain.passes import forget
+from uavdemo.inference.detector import NetworkDetector, load
 from uavdemo.inference.graph import as_input
 from uavdemo.models.network import Network
 
 MODELS = ("yolov8n", "spdc-yolo-n")
 LIBRARY = "pytorch-grad-cam"
 FIRST_TARGET, FURTHER_TARGET = 2.0, 5.0
+MOST_DETECTIONS = 25  # the time that one object's default map may take
 
 
 class ClassLogits(nn.Module):
@@ -47,30 +48,30 @@ class _Alias(nn.Module):
 
 def time_explaining(image: np.ndarray) -> Iterator[Timing]:
     for name in MODELS:
-        yield from _time_model(Explainer(load(name), image))
+        detector = load(name)
+        assert isinstance(detector, NetworkDetector)
+        yield from _time_model(detector, image)
 
 
-def _time_model(explainer: Explainer) -> Iterator[Timing]:
-    detector, image, name = explainer.detector, explainer.image, explainer.detector.name
-    if not len(explainer.found):
+def _time_model(detector: NetworkDetector, image: np.ndarray) -> Iterator[Timing]:
+    name, found, size = detector.name, detector(image), (image.shape[1], image.shape[0])
+    if not len(found):
         raise InputError(f"{name} finds nothing in the picture, so there is no heatmap to time")
-    boxes, scores = itertools.cycle(explainer.found.xyxy), explainer.forward(-1).scores
-    surest = np.unravel_index(scores.argmax(), scores.shape)
-    model = ClassLogits(explainer.network)
-    library = getattr(pytorch_grad_cam, DEFAULT_METHOD)(model, list(model.head_inputs))
-    letterbox = Letterbox(*explainer.size, explainer.detector.input_size)
+    boxes, model = itertools.cycle(found.xyxy), ClassLogits(detector.network)
+    library = getattr(pytorch_grad_cam, DEFAULT_CAM)(model, list(model.head_inputs))
+    letterbox = Letterbox(*size, detector.input_size)
 
     def usual() -> np.ndarray:
-        heat = library(as_input(letterbox.apply(image)[None]), [lambda logits: logits[surest]])[0]
+        heat = library(as_input(letterbox.apply(image)[None]), [lambda logits: logits.max()])[0]
         width, height = letterbox.resized
-        return cv2.resize(heat[:height, :width], explainer.size)
+        return cv2.resize(heat[:height, :width], size)
 
-    def further(method: str = DEFAULT_METHOD) -> np.ndarray:
+    def further(method: str = DEFAULT_CAM) -> np.ndarray:
         return heatmap(detector, image, next(boxes), method=method)
 
-    def first(box: np.ndarray | None) -> np.ndarray:
+    def first(box: np.ndarray | None, method: str = DEFAULT_CAM) -> np.ndarray:
         forget()
-        return heatmap(detector, image, box)
+        return heatmap(detector, image, box, method=method)
 
     jobs: dict[str, tuple[Callable[[], object], float]] = {
         "first map, of all detections": (partial(first, None), FIRST_TARGET),
@@ -81,6 +82,17 @@ def _time_model(explainer: Explainer) -> Iterator[Timing]:
     library.activations_and_grads.release()
     for job, (_, target) in jobs.items():
         yield Timing(f"{name}, {job}", times[job], LIBRARY, times[LIBRARY], target)
-    others = {method: partial(further, method) for method in METHODS if method != DEFAULT_METHOD}
+    calls: dict[str, Callable[[], object]] = {
+        "detecting": partial(detector, image),
+        "map": lambda: first(next(boxes), OCCLUSION),
+    }
+    times = median_times(calls, 2)
+    limit = f"{MOST_DETECTIONS} detections"
+    yield Timing(
+        f"{name}, {OCCLUSION}", times["map"], limit, MOST_DETECTIONS * times["detecting"], 1
+    )
+    others = {
+        each: partial(further, each) for each in METHODS if each not in (DEFAULT_CAM, OCCLUSION)
+    }
     for method, milliseconds in median_times(dict(others), 2).items():
         yield Timing(f"{name}, a further object by {method}", milliseconds)

@@ -15,7 +15,7 @@ _EXPORTS = {
     "compare": "uavdemo.comparison.run",
     "evaluate": "uavdemo.evaluation.run",
     "wrap": "uavdemo.inference.adapters.function",
-    "heatmap": "uavdemo.explain.explanation",
+    "heatmap": "uavdemo.explain.heatmap",
 }
 __all__ = ["InputError", *_EXPORTS]
 

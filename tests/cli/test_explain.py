@@ -9,7 +9,6 @@ import uavdemo
 from tests.spotter import GREEN, RED, card, picture, spotter
 from uavdemo.cli import main
 from uavdemo.inference import detector
-from uavdemo.inference.base import Detector
 from uavdemo.models.checkpoint import save_checkpoint
 
 IMAGE = picture((6, 6, RED), (20, 10, GREEN))
@@ -33,7 +32,7 @@ def run(monkeypatch, capsys, tmp_path):
 @pytest.fixture
 def spotters(monkeypatch):
     monkeypatch.setattr(
-        detector, "load", lambda name: spotter(name, gain=1 if name == "a" else 0.5)
+        detector, "load", lambda name, trust: spotter(name, gain=1 if name == "a" else 0.5)
     )
 
 
@@ -55,7 +54,8 @@ def test_one_object_comes_with_verdicts_and_curves(run, spotters):
     assert (found["outcome"], missed["outcome"]) == ("found", "below the threshold")
     assert found["class"] == missed["class"] == "car" and found["score"] > 0.9 > missed["score"]
     curve = found["deletion"]["hottest pixels first"]
-    assert curve[0] > 0.9 and curve[-1] < 0.01
+    assert curve[0] == found["score"] and curve[-1] < 0.01
+    assert missed["remedies"][0]["threshold"] == 0.11 and found["correct"] is None
 
 
 def test_a_users_checkpoint_is_explained(run, lively_network, tmp_path):
@@ -64,7 +64,8 @@ def test_a_users_checkpoint_is_explained(run, lively_network, tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("UAVDEMO_RUNTIME", "torch")
         status, output, _ = run(
-            "explain scene.png --model mine.safetensors --out o --point 90,90 --class buoy --json"
+            "explain scene.png --model mine.safetensors --out o --point 90,90 --class buoy"
+            " --method layercam --conf 0.001 --json"
         )
     facts = json.loads(output)["models"][0]["object"]
     assert status == 0 and facts["class"] == "buoy" and len(facts["dcnv4_points"]) == 9
@@ -86,12 +87,30 @@ def test_bad_input_gets_one_message_and_writes_nothing(run, spotters, tmp_path, 
     assert not (tmp_path / "maps").exists()
 
 
-def test_a_model_without_a_network_of_ours_gets_a_plain_message():
-    class Foreign(Detector):
-        detect = None
+def test_three_namesakes_are_told_apart_at_the_size_asked_for(run, monkeypatch, tmp_path):
+    monkeypatch.setattr(detector, "load", lambda name, trust: spotter("twin"))
+    models = "--model a --model b --model c"
+    status, output, _ = run(f"explain scene.png {models} --size 256 --out maps --json")
+    answers = json.loads(output)["models"]
+    assert status == 0 and len({each["model"] for each in answers}) == 3
+    assert {each["size"] for each in answers} == {256}
+    assert len(list((tmp_path / "maps").glob("scene-256-px-*.npy"))) == 3
 
-    with pytest.raises(uavdemo.InputError, match=r"best: an Ultralytics \.pt .* not explained"):
-        uavdemo.heatmap(Foreign("best", ["car"], 256), IMAGE)
+
+def test_labels_decide_what_is_right(run, spotters, tmp_path):
+    for folder in "images", "annotations":
+        (tmp_path / "data" / folder).mkdir(parents=True)
+    Image.fromarray(IMAGE).save("data/images/a.png")
+    (tmp_path / "data/annotations/a.txt").write_text("20,20,64,64,1,5,0,0\n")
+    _, output, _ = run("explain data/images/a.png --data data --model a --point 52,52 --out o")
+    assert "a (wrong class): car 0.98. The label says van." in output
+
+
+def test_a_users_file_is_never_replaced(run, spotters, tmp_path):
+    array = tmp_path / "scene-256-px-layercam-head-input-a.npy"
+    array.write_text("mine")
+    status, _, error = run("explain scene.png --model a --out .")
+    assert status == 2 and array.name in error and array.read_text() == "mine"
 
 
 def test_faithfulness_tells_a_specific_method_from_a_blurred_one(run, spotters, tmp_path):
@@ -101,7 +120,9 @@ def test_faithfulness_tells_a_specific_method_from_a_blurred_one(run, spotters, 
     (tmp_path / "data/annotations/a.txt").write_text("20,20,64,64,1,4,0,0\n")
     command = "faithfulness --data data --model a --method layercam --method gradcam"
     command += " --layer head-input"
-    ours, blurred, _, random = json.loads(run(f"{command} --json")[1])["results"][0]["rows"]
+    ours, blurred, blob, random = json.loads(run(f"{command} --json")[1])["results"][0]["rows"]
     assert (ours["objects"], ours["peak_on_object"], blurred["peak_on_object"]) == (2, 1, 0.5)
     assert ours["score_left"] < random["score_left"]
+    assert ours["of_blob"] == pytest.approx(ours["score_left"] / blob["score_left"])
+    assert ours["score_restored"] > 0.9
     assert "peak within 8 px" in run(f"{command} --no-deletion")[1]

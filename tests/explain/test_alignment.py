@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 import uavdemo
 from tests.spotter import RED, centroid, spotter
 from uavdemo.boxes import Letterbox
-from uavdemo.explain.explainer import Explainer
 from uavdemo.explain.heat import Grid, Heat
 from uavdemo.inference import tiling
-from uavdemo.inference.tiling import plan_passes
+from uavdemo.inference.tiling import Pass, plan_passes
 
 
 def paint_cell(image, region, long_side, column, row):
@@ -45,17 +44,9 @@ def test_heat_lies_on_its_object_in_every_tile():
         left, top = centre.astype(int) - 40
         around = whole[top : top + 80, left : left + 80]
         assert np.add(centroid(around), (left, top)) == pytest.approx(centre, abs=0.1)
-        assert centroid(uavdemo.heatmap(detector, image, point=centre)) == pytest.approx(
-            centre, abs=0.1
-        )
-
-
-def test_marking_each_box_with_its_tile_changes_no_detection():
-    detector, image = spotter(input_size=1024), np.zeros((900, 2600, 3), np.uint8)
-    for x in range(40, 2560, 150):
-        image[400:412, x : x + 12] = RED
-    ours, own = Explainer(detector, image).found, detector(image)
-    assert len(own) > 10 and np.array_equal(ours.xyxy, own.xyxy)
+        assert centroid(
+            uavdemo.heatmap(detector, image, point=centre, method="LayerCAM")
+        ) == pytest.approx(centre, abs=0.1)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 900), (5000, 40)])
@@ -69,7 +60,7 @@ def test_slivers_of_pictures_get_a_map_of_their_own_size(size):
 @given(st.integers(0, 40), st.integers(0, 25), st.integers(1, 40), st.integers(1, 25))
 def test_a_window_shows_that_part_of_the_whole_map(left, top, width, height):
     cells = np.random.default_rng(0).random((5, 7), np.float32)
-    heat = Heat((80, 50), (Grid(cells, (10, 5, 75, 50), (9.5, 9.0)),))
+    heat = Heat((80, 50), (Grid(cells, (10, 5, 75, 50), (10, 5), (9.5, 9.0)),))
     whole = heat.draw((0, 0, 80, 50), (80, 50))
     window = heat.draw((left, top, left + width, top + height), (width, height))
     assert np.allclose(window, whole[top : top + height, left : left + width], atol=1e-6)
@@ -89,3 +80,10 @@ def test_a_box_whose_score_was_lowered_in_merging_keeps_its_anchor(monkeypatch):
     centre = paint_cell(image, region, 1024, 60, 50)
     heat = uavdemo.heatmap(spotter(input_size=1024), image)
     assert centroid(heat) == pytest.approx(centre, abs=0.1)
+
+
+def test_padding_on_both_sides_is_cut_from_a_map():
+    cells, region = np.zeros((8, 8), np.float32), (100, 50, 180, 90)
+    cells[3, 5] = 1
+    grid = Grid.of([cells], (0, -20, 80, 60), Pass(region, 80, region, 0))
+    assert centroid(Heat((200, 100), (grid,)).array()) == pytest.approx((155, 65), abs=0.01)

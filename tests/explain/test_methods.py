@@ -8,13 +8,11 @@ from pytorch_grad_cam.utils.svd_on_activations import get_2d_projection_with_sig
 
 import uavdemo
 from benchmarks.explain import ClassLogits
-from uavdemo.explain.answers import answer
-from uavdemo.explain.candidates import Candidate
-from uavdemo.explain.explainer import Explainer
-from uavdemo.explain.forward import Forward
-from uavdemo.explain.gradients import levels_of, read_activations, read_gradients
-from uavdemo.explain.methods import heat_of
-from uavdemo.explain.options import LAYERS, Question
+from uavdemo.explain.cam.forward import Forward
+from uavdemo.explain.cam.gradients import levels_of, read_activations, read_gradients
+from uavdemo.explain.cam.maps import layers_of
+from uavdemo.explain.cam.methods import heat_of
+from uavdemo.explain.options import LAYERS
 from uavdemo.inference.graph import as_input
 from uavdemo.models.registry import ARCHITECTURES
 
@@ -26,13 +24,18 @@ LIBRARY = {
 }
 
 
+def forward_of(detector, image, size=None):
+    (tile,) = detector.passes(*image.shape[1::-1], size)
+    return Forward(detector.network, image, tile, half=False)
+
+
 def hooked(network, layer):
     model = ClassLogits(network)
     if layer == "head input":
         return model, list(model.head_inputs)
     if layer == "neck P4":
         return model, [model.network.neck.bottom_up[0]]
-    return model, [model.network.backbone.stages[k - 1] for k in levels_of(network, layer)]
+    return model, [model.network.backbone.stages[k - 1] for k in levels_of(network, LAYERS[layer])]
 
 
 @pytest.mark.parametrize(
@@ -44,10 +47,10 @@ def hooked(network, layer):
     ],
 )
 def test_each_method_gives_the_librarys_map(untrained, street, architecture, layer):
-    forward = Explainer(untrained(architecture), street).forward(0)
+    forward = forward_of(untrained(architecture), street)
     starts = np.cumsum([0, *(each[0, 0].numel() for each in forward.head_input.values())])
     anchors = [0, 57, *(starts[1:] - 2).tolist()]  # a corner, the middle, and every level's edge
-    readings = read_gradients(forward, layer, [Candidate.at(forward, 0, a, 3) for a in anchors])
+    readings = read_gradients(forward, LAYERS[layer], [(anchor, 3) for anchor in anchors])
     model, layers = hooked(forward.network, layer)
     library = pytorch_grad_cam.LayerCAM(model, layers)
     library(as_input(forward.pixels[None]), [lambda logits: logits[anchors, 3].sum()])
@@ -62,42 +65,41 @@ def test_each_method_gives_the_librarys_map(untrained, street, architecture, lay
 
 
 def test_eigencam_gives_the_librarys_map(untrained, street):
-    for reading in read_activations(Explainer(untrained("yolov8n"), street).forward(0), "neck"):
+    for reading in read_activations(forward_of(untrained("yolov8n"), street), LAYERS["neck"]):
         expected = get_2d_projection_with_sign_correction(reading.activations)[0].clip(0)
         assert heat_of(reading, "EigenCAM") == pytest.approx(expected / expected.max(), abs=1e-3)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_every_architecture_has_a_gradient_at_each_of_its_layers(untrained, street, architecture):
-    explainer = Explainer(untrained(architecture), street, size=64)
-    forward = explainer.forward(0)
-    deepest = Candidate.at(forward, 0, len(forward.boxes) - 1, 0)
-    for layer in (name for name in LAYERS if levels_of(forward.network, name)):
+    forward = forward_of(untrained(architecture), street, size=64)
+    deepest = len(forward.boxes) - 1, 0
+    for layer in map(LAYERS.get, layers_of(untrained(architecture))):
         assert any(each.gradients.any() for each in read_gradients(forward, layer, [deepest]))
 
 
-def test_a_layer_that_does_not_feed_the_object_is_said_so(street):
-    explainer = Explainer(uavdemo.load("yolov8n", "torch"), street, conf=0.01, size=640)
-    boxes = explainer.found.xyxy
+def test_a_layer_that_does_not_feed_the_object_is_said_so(street, ask):
+    detector = uavdemo.load("yolov8n", "torch")
+    boxes = detector(street, 0.05, 640).xyxy
     smallest = boxes[(boxes[:, 2:] - boxes[:, :2]).max(axis=1).argmin()]
-    result = answer(explainer, Question(smallest, layer="neck P5"))
+    (result,) = ask([detector], street, 0.05, 640, box=smallest, layer="neck P5")
     assert not result.heat.grids and "nothing in neck P5" in result.statement
 
 
 def test_a_map_can_be_made_in_a_callers_inference_mode(untrained, street):
     with torch.inference_mode():
-        forward = Explainer(untrained("spdc-yolo-n"), street[:300]).forward(0)
-        assert read_gradients(forward, "backbone", [Candidate.at(forward, 0, 30, 0)])
+        forward = forward_of(untrained("spdc-yolo-n"), street[:300])
+        assert read_gradients(forward, LAYERS["backbone"], [(30, 0)])
 
 
 @pytest.mark.parametrize("name", ["yolov8n", "spdc-yolo-n"])
 def test_bfloat16_gives_nearly_the_maps_of_float32(street, name):
-    explainer = Explainer(uavdemo.load(name, "torch"), street[300:620, 600:1112], size=384)
-    exact = explainer.forward(0)
-    half = Forward(explainer.network, explainer.image, exact.tile, half=True)
-    target = Candidate.at(exact, 0, *np.unravel_index(exact.scores.argmax(), exact.scores.shape))
+    image = street[300:620, 600:1112]
+    exact = forward_of(uavdemo.load(name, "torch"), image, size=384)
+    half = Forward(exact.network, image, exact.tile, half=True)
+    target = divmod(int(exact.scores.argmax()), exact.scores.shape[1])
     assert np.abs(half.scores - exact.scores).max() < 0.05
-    for layer in "head input", "neck", "backbone":
+    for layer in map(LAYERS.get, ["head input", "neck", "backbone"]):
         maps = [
             np.hstack([heat_of(each, "LayerCAM").ravel() for each in readings])
             for readings in (read_gradients(forward, layer, [target]) for forward in (exact, half))

@@ -12,12 +12,14 @@ import uavdemo
 from tests.spotter import RED, centroid, picture, spotter
 from uavdemo.data.dataset import spread
 from uavdemo.data.pictures import list_pictures
-from uavdemo.explain import explainer
-from uavdemo.explain.faithfulness import BLOB, RANDOM, Study
-from uavdemo.explain.forward import Forward
-from uavdemo.explain.gradients import read_gradients
-from uavdemo.explain.methods import heat_of
-from uavdemo.explain.options import DEFAULT_LAYER, DEFAULT_METHOD
+from uavdemo.explain.cam.anchors import anchors_behind
+from uavdemo.explain.cam.forward import Forward
+from uavdemo.explain.cam.gradients import read_gradients
+from uavdemo.explain.cam.methods import heat_of
+from uavdemo.explain.faithfulness import Study
+from uavdemo.explain.options import DEFAULT_CAM, LAYERS, OCCLUSION
+from uavdemo.explain.passes import Passes, forget
+from uavdemo.inference.detector import NetworkDetector
 from uavdemo.models.card import shipped_models
 
 ASKED = {"conf": 0.05, "size": 640}
@@ -39,7 +41,8 @@ def outside(heat, box):
 def test_each_objects_peak_is_on_that_object(name, scene):
     detector = uavdemo.load(name, "torch")
     boxes = detector(scene, **ASKED).xyxy[:20]
-    near = [outside(uavdemo.heatmap(detector, scene, box, **ASKED), box) <= 8 for box in boxes]
+    maps = (uavdemo.heatmap(detector, scene, box, method=DEFAULT_CAM, **ASKED) for box in boxes)
+    near = [outside(heat, box) <= 8 for heat, box in zip(maps, boxes, strict=True)]
     assert len(near) >= 3 and np.mean(near) >= 0.85
     assert uavdemo.heatmap(detector, scene, **ASKED).max() == 1
 
@@ -47,22 +50,25 @@ def test_each_objects_peak_is_on_that_object(name, scene):
 @pytest.mark.parametrize("name", ["yolov8n", "spdc-yolo-n"])
 def test_randomising_the_weights_destroys_the_map(name, scene):
     detector = uavdemo.load(name, "torch")
-    trained = explainer.Explainer(detector, scene, **ASKED)
-    targets = [trained.candidate_behind(index) for index in range(len(trained.found))[:30]]
+    passes = Passes(detector, scene, ASKED["size"])
+    trained = Forward(detector.network, scene, passes.tiles[0], half=False)
+    targets = passes.targets(detector(scene, **ASKED))[:30]
+    logits = anchors_behind(targets, trained.boxes, trained.scores)
 
     def maps():
         """The map as users get it; and for the very same anchors, what sets each one's apart.
 
         Whatever the weights, an anchor's heat is a bump on its 5×5 cells, so that is taken off.
         """
-        fresh, patches = explainer.Explainer(detector, scene, **ASKED), []
-        for target in targets:
-            (reading,) = read_gradients(fresh.forward(0), DEFAULT_LAYER, [target])
-            cells, (_, row, column) = heat_of(reading, DEFAULT_METHOD), astuple(target.cell)
+        fresh, patches = Forward(detector.network, scene, passes.tiles[0], half=False), []
+        for logit in logits:
+            (reading,) = read_gradients(fresh, LAYERS["head input"], [logit])
+            cells, (_, row, column) = heat_of(reading, DEFAULT_CAM), astuple(fresh.cell(logit[0]))
             patches.append(
                 np.pad(cells / (cells.max() or 1), 2)[row : row + 5, column : column + 5]
             )
-        return uavdemo.heatmap(detector, scene, **ASKED), patches - np.mean(patches, axis=0)
+        rebuilt = NetworkDetector(detector.network, detector.card, "torch")
+        return uavdemo.heatmap(rebuilt, scene, **ASKED), patches - np.mean(patches, axis=0)
 
     before = maps()
     torch.manual_seed(0)
@@ -81,7 +87,7 @@ def test_explaining_changes_no_detection_while_others_detect(scene):
     weights = {name: each.clone() for name, each in detector.network.state_dict().items()}
     questions = [{}, {"layer": "backbone"}, {"box": found.xyxy[0]}, {"method": "EigenCAM"}]
     alone = [uavdemo.heatmap(detector, scene, **asked, **each) for each in questions]
-    explainer.forget()
+    forget()
     with ThreadPoolExecutor(6) as pool:
         jobs = [
             (
@@ -111,22 +117,17 @@ def test_a_further_object_runs_no_backbone_but_a_redrawn_picture_does():
     detector, image, runs = spotter(), picture((5, 5, RED), (20, 10, RED)), []
     detector.network.backbone.register_forward_hook(lambda *_: runs.append(1))
     for point in (44, 44), (164, 84):
-        assert centroid(uavdemo.heatmap(detector, image, point=point)) == pytest.approx(point)
+        assert centroid(
+            uavdemo.heatmap(detector, image, point=point, method=DEFAULT_CAM)
+        ) == pytest.approx(point)
     assert len(runs) == 1
     image[:] = picture((9, 9, RED))
     assert centroid(uavdemo.heatmap(detector, image)) == pytest.approx((76, 76))
 
 
-@pytest.mark.parametrize("name", ["yolov8n", "spdc-yolo-n"])
-def test_on_real_pictures_the_default_points_at_its_object_and_beats_chance(shared, name):
-    pictures = spread(list_pictures(shared / "data/visdrone/val/images"), 4)
-    peaks, curves = (
-        Study(uavdemo.load(name), [DEFAULT_METHOD], [DEFAULT_LAYER], deletion)
-        for deletion in (False, True)
-    )
-    peaks.run(pictures, None)
-    curves.run(pictures, 2)
-    default = DEFAULT_METHOD, DEFAULT_LAYER
-    assert np.mean(peaks.records[default].on_target) >= 0.95
-    ours, blob, random = (np.mean(curves.records[key].left) for key in (default, BLOB, RANDOM))
-    assert max(ours, blob) < random and np.mean(curves.window_errors) < 0.08
+def test_on_real_pictures_the_default_map_knows_more_than_the_box(shared, pair):
+    study = Study(pair[0], [OCCLUSION])
+    study.run(spread(list_pictures(shared / "data/visdrone/val/images"), 2), 6)
+    ours, blob, random = study.rows()
+    assert ours["objects"] == 12 and ours["peak_on_object"] > 0.9
+    assert ours["of_blob"] < 0.75 and blob["score_left"] < random["score_left"]

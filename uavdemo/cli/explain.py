@@ -7,15 +7,21 @@ from typing import Annotated, Any
 
 import typer
 
-from uavdemo.cli.options import AsJson, Conf, Data, Out, Size, Split
+from uavdemo.cli.options import MODEL_HELP, AsJson, Conf, Data, Out, Size, Split, Trust
+from uavdemo.cli.sides import Labels, Protocol, Rules
 from uavdemo.errors import InputError
 from uavdemo.explain import options
-from uavdemo.explain.options import COLOUR_MAPS, LAYERS, METHODS, Question, choose
+from uavdemo.explain.options import (
+    COLOUR_MAPS,
+    DEFAULT_CAM,
+    LAYERS,
+    METHODS,
+    OCCLUSION,
+    Question,
+    choose,
+)
 
-Models = Annotated[
-    list[str], typer.Option("--model", help="A model's name or checkpoint; may be repeated.")
-]
-_EVERY_SCALE = [layer for layer in LAYERS if " P" not in layer]
+Models = Annotated[list[str], typer.Option("--model", help=f"{MODEL_HELP}; may be repeated.")]
 
 
 def explain(
@@ -31,40 +37,62 @@ def explain(
     class_name: Annotated[
         str | None, typer.Option("--class", help="The one class to show, or the object's class.")
     ] = None,
-    method: Annotated[str, typer.Option(help=f"{', '.join(METHODS)}.")] = options.DEFAULT_METHOD,
-    layer: Annotated[str, typer.Option(help=f"{', '.join(LAYERS)}.")] = options.DEFAULT_LAYER,
+    data: Labels = None,
+    split: Split = None,
+    rules: Rules = None,
+    protocol: Protocol = "coco",
+    method: Annotated[
+        str | None,
+        typer.Option(
+            help=f"{', '.join(METHODS)}.  [default: {OCCLUSION} for one object, else {DEFAULT_CAM}]"
+        ),
+    ] = None,
+    layer: Annotated[
+        str | None,
+        typer.Option(help=f"For our models: {', '.join(LAYERS)}.  [default: the model's first]"),
+    ] = None,
     conf: Conf = None,
     size: Size = None,
     colour_map: Annotated[
         str, typer.Option(help=f"{', '.join(COLOUR_MAPS)}.")
     ] = options.DEFAULT_COLOUR_MAP,
     opacity: Annotated[float, typer.Option(min=0, max=1)] = options.DEFAULT_OPACITY,
+    trust: Trust = False,
     as_json: AsJson = False,
 ) -> None:
     """Write heatmaps of a picture, or of one object with why it was found or missed."""
-    question = Question(_numbers(box), _numbers(point), class_name, method, layer)
+    question = Question(_numbers(box), _numbers(point), None, class_name, method, layer)
     colour_map = choose(colour_map, COLOUR_MAPS, "colour map")
     from uavdemo.data.pictures import read_image
 
     image = read_image(picture)  # a bad file is refused before torch is imported
+    from uavdemo.comparison.run import compare
+    from uavdemo.data.reader import read_dataset
     from uavdemo.explain.explainer import Explainer
-    from uavdemo.explain.explanation import Explanation, save
+    from uavdemo.explain.files import save
     from uavdemo.inference.detector import load
-    from uavdemo.models.card import budget_warning
     from uavdemo.render.heat import Look
 
-    detectors = [load(model) for model in dict.fromkeys(models)]
-    if note := budget_warning(detectors):
+    detectors = [load(model, trust=trust) for model in dict.fromkeys(models)]
+    labels = read_dataset(data, split) if data else None
+    comparison = compare(
+        picture, detectors, conf, size, labels=labels, rules=rules or (), protocol=protocol
+    )
+    explainer = Explainer(comparison, detectors, image)
+    explanation = explainer.explain(question)
+    if all(each.refusal for each in explanation.answers):
+        raise InputError(explanation.answers[0].refusal)
+    for note in explanation.notes:
         print(note, file=sys.stderr)
-    explanations = [Explanation(Explainer(each, image, conf, size), question) for each in detectors]
-    files = save(explanations, out, picture.stem, Look(colour_map, opacity))
+    explanation = explainer.with_advice(explainer.with_evidence(explanation))
+    files = save(explanation, image, out, picture.stem, Look(colour_map, opacity))
     if as_json:
-        summaries = [each.summary() for each in explanations]
-        print(json.dumps({"models": summaries, "files": list(map(str, files))}))
+        print(json.dumps({"models": explanation.summaries(), "files": list(map(str, files))}))
         return
-    for detector, each in zip(detectors, explanations, strict=True):
+    for each in explanation.answers:
         outcome = f" ({each.diagnosis.outcome})" if each.diagnosis else ""
-        print(f"{detector.name}{outcome}: {each.answer.statement}")
+        advice = f" {each.advice.statement}" if each.advice else ""
+        print(f"{each.model}{outcome}: {each.statement}{advice}")
     print(*files, sep="\n")
 
 
@@ -77,19 +105,21 @@ def faithfulness(
         int, typer.Option(min=0, help="Detections drawn from each picture; 0 takes them all.")
     ] = 2,
     methods: Annotated[
-        list[str] | None, typer.Option("--method", help="May be repeated.  [default: all]")
+        list[str] | None,
+        typer.Option("--method", help=f"May be repeated.  [default: {OCCLUSION}, {DEFAULT_CAM}]"),
     ] = None,
     layers: Annotated[
         list[str] | None,
-        typer.Option("--layer", help=f"May be repeated.  [default: {', '.join(_EVERY_SCALE)}]"),
+        typer.Option("--layer", help="May be repeated.  [default: the model's first]"),
     ] = None,
     conf: Conf = None,
+    size: Size = None,
     deletion: Annotated[bool, typer.Option(help="Without it, only the peaks are checked.")] = True,
+    trust: Trust = False,
     as_json: AsJson = False,
 ) -> None:
-    """Measure heatmap methods and layers: where their peaks lie, and their deletion curves."""
-    methods = list(dict.fromkeys(choose(name, METHODS, "method") for name in methods or METHODS))
-    layers = list(dict.fromkeys(choose(name, LAYERS, "layer") for name in layers or _EVERY_SCALE))
+    """Measure heatmap methods and layers: where their peaks lie, and deletion and insertion."""
+    methods = [choose(name, METHODS, "method") for name in methods or (OCCLUSION, DEFAULT_CAM)]
     from tqdm import tqdm
 
     from uavdemo.data.dataset import spread
@@ -100,9 +130,9 @@ def faithfulness(
     sample = spread(read_dataset(data, split).annotations, pictures)
     results = []
     for model in models:
-        study = Study(load(model), methods, layers, deletion)
+        study = Study(load(model, trust=trust), methods, layers or [None], deletion)
         progress = tqdm(sample, study.detector.name, unit="picture", delay=1)
-        study.run(progress, objects or None, conf)
+        study.run(progress, objects or None, conf, size)
         results.append({"model": study.detector.name, "rows": study.rows()})
         if not as_json:
             print(study.table().as_text() if study.records else f"{model}: no detections")

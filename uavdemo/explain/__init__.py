@@ -1,1 +1,1 @@
-"""Heatmaps and the evidence for them, as arrays."""
+"""Why each model found or missed an object of a comparison, and what it looked at."""

@@ -1,160 +1,174 @@
-"""One detector on one picture, ready for any number of questions."""
+"""Questions about a comparison in, explanations out."""
 
-import hashlib
-import itertools
-import threading
-import weakref
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import supervision as sv
-import torch
-from cachetools import LRUCache, cached
 
+from uavdemo.comparison.comparison import Comparison
+from uavdemo.comparison.prediction_files import Replay
 from uavdemo.errors import InputError
-from uavdemo.explain.candidates import PASS_SCORE, Candidate, behind
-from uavdemo.explain.forward import Forward
-from uavdemo.explain.gradients import levels_of, read_activations, read_gradients
-from uavdemo.explain.heat import Grid, Heat
-from uavdemo.explain.memory import large_computation
-from uavdemo.explain.methods import GRADIENT_FREE, heat_of
-from uavdemo.explain.options import LAYERS
-from uavdemo.hardware import fast_dtype
-from uavdemo.inference.base import Detector, check_image
-from uavdemo.inference.detector import NetworkDetector
-from uavdemo.inference.tiling import Pass, detect_whole, plan_passes
+from uavdemo.explain import curves
+from uavdemo.explain.cam.maps import cam, choose_layer, reader_of
+from uavdemo.explain.cam.network import NetworkReader
+from uavdemo.explain.diagnosis import diagnose
+from uavdemo.explain.explanation import Answer, Explanation
+from uavdemo.explain.heat import Heat
+from uavdemo.explain.occlusion import occlusion
+from uavdemo.explain.options import METHODS, OCCLUSION, Question
+from uavdemo.explain.passes import Passes, Target
+from uavdemo.explain.remedies import advise
+from uavdemo.explain.subject import Subject, subject_of
+from uavdemo.inference.base import Detector
+from uavdemo.metrics.class_names import listing, name_key
+from uavdemo.models.card import budget_warning
+from uavdemo.render.heat import Curves
 
-T = TypeVar("T")
-
-KEPT_BYTES = 180_000_000  # holds any two shipped models' passes over one 16:9 or 4:3 picture
-KEPT_PASSES = 4
-TILE = "tile"  # in a detection's data: which of the picture's passes found it
-
-
-def detect(
-    detector: Detector, image: np.ndarray, conf: float | None = None, size: int | None = None
-) -> sv.Detections:
-    """What `detector(image, conf, size)` finds, each box marked with the pass that found it."""
-    tiles = itertools.count()
-
-    def marked(found: sv.Detections) -> sv.Detections:
-        found.data[TILE] = np.full(len(found), next(tiles))
-        found.data[PASS_SCORE] = np.array(found.confidence)
-        return found
-
-    if len(_passes(detector, image, size)) == 1:
-        return marked(detector(image, conf, size))
-    return detect_whole(
-        lambda *arguments: marked(detector.detect(*arguments)),
-        image,
-        detector.threshold(conf),
-        _passes(detector, image, size),
-    )
+NEAR = 8  # pixels; a peak further than this from its object is pointed out
 
 
 class Explainer:
-    """The detections are the detector's own; maps come from its torch network, on the CPU."""
-
     def __init__(
-        self,
-        detector: Detector,
-        image: np.ndarray,
-        conf: float | None = None,
-        size: int | None = None,
-        found: sv.Detections | None = None,
+        self, comparison: Comparison, detectors: Sequence[Detector | None], image: np.ndarray
     ) -> None:
-        """`found`, if given, is what `detect` returned for the same arguments."""
-        if not isinstance(detector, NetworkDetector):
-            raise InputError(
-                f"{detector.name}: an Ultralytics .pt model can be compared and scored, but not "
-                "explained. Heatmaps need a shipped model or a checkpoint from `uavdemo train`"
+        """The detectors that made the comparison of this picture. None is a file of predictions."""
+        self.comparison, self.size = comparison, (image.shape[1], image.shape[0])
+        self._passes = {
+            model: Passes(detector, image, comparison.size)
+            for model, detector in zip(comparison.models, detectors, strict=True)
+            if detector and not isinstance(detector, Replay)
+        }
+
+    def explain(self, question: Question) -> Explanation:
+        """The maps and the reasons. Advice and evidence cost more, and are added apart."""
+        self._check_class(question.class_name)
+        subject = None
+        if question.is_about_one_object:
+            subject = subject_of(question, self.comparison, self.size, self._passes.values())
+        answers = [self._answer(model, question, subject) for model in self.comparison.models]
+        return Explanation(question, self.size, answers, self._notes(), subject)
+
+    def with_advice(self, explanation: Explanation) -> Explanation:
+        """For each model that does not find the object: what would."""
+        subject, answers = explanation.subject, []
+        for each in explanation.answers:
+            if subject and each.diagnosis and each.diagnosis.wants_advice:
+                advice = advise(self.comparison, each.model, subject, self._passes.get(each.model))
+                each = replace(each, advice=advice)
+            answers.append(each)
+        return replace(explanation, answers=answers)
+
+    def with_evidence(self, explanation: Explanation) -> Explanation:
+        """For each map of one object: its deletion curves, and where DCNv4 sampled."""
+        answers = []
+        for each in explanation.answers:
+            if each.diagnosis and (target := each.diagnosis.target) and each.heat.grids:
+                passes, points = self._passes[each.model], None
+                if isinstance(reader := reader_of(passes.detector), NetworkReader):
+                    points = reader.sampling_points(passes, target)
+                each = replace(each, curves=_deletion(passes, target, each.heat), points=points)
+            answers.append(each)
+        return replace(explanation, answers=answers)
+
+    def _answer(self, model: str, question: Question, subject: Subject | None) -> Answer:
+        passes, threshold = self._passes.get(model), self.comparison.thresholds[model]
+        found = shown_of(self.comparison, model, None if subject else question.class_name)
+        boxes, size = list(map(tuple, found.xyxy.tolist())), self.comparison.input_sizes.get(model)
+        answer = Answer(model, "", Heat(self.size), boxes, threshold, size)
+        if subject:
+            diagnosis = diagnose(self.comparison, model, subject, passes)
+            answer = replace(answer, statement=diagnosis.reason, diagnosis=diagnosis)
+            targets = [diagnosis.target] if diagnosis.target else []
+        else:
+            answer = replace(answer, statement=counted(len(found), question.class_name, threshold))
+            targets = passes.targets(found) if passes and len(found) else []
+        try:
+            return self._with_map(answer, question, targets)
+        except InputError as error:  # one model's refusal leaves the others' answers standing
+            return replace(answer, statement=f"{answer.statement} {error}.", refusal=str(error))
+
+    def _with_map(self, answer: Answer, question: Question, targets: list[Target]) -> Answer:
+        if not (passes := self._passes.get(answer.model)):
+            raise InputError("A file of predictions cannot be run, so it has no map")
+        method = question.chosen_method
+        layer = None if method == OCCLUSION else choose_layer(passes.detector, question.layer)
+        heat = heat_of(passes, targets, method, layer) if targets else answer.heat
+        remarks = []
+        if not targets:
+            remarks.append("There is no box to draw a map of.")
+        elif not heat.grids:
+            remarks.append(
+                f"By {method}, nothing in {layer or 'the box'} raises the score: no map."
             )
-        check_image(image)
-        self.detector, self.network, self.image = detector, detector.network, image
-        self.conf = detector.threshold(conf)
-        self.size = image.shape[1], image.shape[0]
-        self.passes = _passes(detector, image, size)
-        if found is None:
-            key = self._key, self.conf, size
-            found = _detections(key, lambda: detect(detector, image, conf, size))
-        self.found: sv.Detections = found
+        elif answer.diagnosis:
+            if not METHODS[method].singles_out:
+                remarks.append(f"{method} cannot single out one object; {OCCLUSION} can.")
+            if (distance := heat.distance_to(targets[0].box)) > NEAR and layer:
+                remarks.append(f"The map's peak is {distance:,.0f} px away from it.")
+        statement = " ".join([answer.statement, *remarks])
+        return replace(answer, statement=statement, heat=heat, layer=layer)
 
-    def forward(self, tile: int) -> Forward:
-        plan = self.passes[tile]
-        return _forwards((self._key, plan), lambda: _run(self, plan))
+    def _check_class(self, name: str | None) -> None:
+        detectors = [each.detector for each in self._passes.values()]
+        classes = classes_of(self.comparison, detectors)
+        if name is not None and name_key(name) not in map(name_key, classes):
+            raise InputError(f"there is no class {name}; choose from {listing(classes)}")
 
-    def candidate_behind(self, index: int) -> Candidate:
-        """The anchor that gave one of `found`."""
-        tile = int(self.found.data[TILE][index])
-        return behind(self.found.select([index]), self.forward(tile), tile)[0]
-
-    def check_layer(self, layer: str) -> None:
-        if not levels_of(self.network, layer):
-            present = ", ".join(name for name in LAYERS if levels_of(self.network, name))
-            raise InputError(f"{self.detector.name} has no {layer}; it has {present}")
-
-    def heat_of_all(self, found: sv.Detections, method: str, layer: str) -> Heat:
-        """For any part of `found`. A tile without one of them is not run, and stays cold."""
-        grids: list[Grid] = []
-        for tile in sorted(set(map(int, found.data.get(TILE, ())))):
-            own = found.select(np.asarray(found.data[TILE]) == tile)
-            grids += self.heats(behind(own, self.forward(tile), tile), [method], layer)[0].grids
-        return Heat(self.size, tuple(grids))
-
-    def heats(self, targets: Sequence[Candidate], methods: Sequence[str], layer: str) -> list[Heat]:
-        """Each method's map for some candidates of one pass, from one backward pass."""
-        forward, heats = self.forward(targets[0].tile), []
-        needs_gradients = set(methods) != {GRADIENT_FREE}
-        gradients = read_gradients(forward, layer, targets) if needs_gradients else []
-        for method in methods:
-            readings = read_activations(forward, layer) if method == GRADIENT_FREE else gradients
-            levels = {reading.level: heat_of(reading, method) for reading in readings}
-            grids = [Grid.of(levels, forward)] if levels else []
-            heats.append(Heat(self.size, tuple(grid for grid in grids if grid.cells.any())))
-        return heats
-
-    @cached_property
-    def _key(self) -> tuple:
-        """By content, since a caller may have drawn on the picture or changed the weights."""
-        digest = hashlib.sha256(np.ascontiguousarray(self.image).data).digest()
-        weights = hash(tuple(each.numpy(force=True).item(0) for each in self.network.parameters()))
-        return weakref.ref(self.detector), weights, self.size, digest
+    def _notes(self) -> tuple[str, ...]:
+        detectors = [each.detector for each in self._passes.values()]
+        notes = [budget_warning(detectors), self.comparison.size_warning]
+        for model, each in self._passes.items():
+            notes += [f"{model}: {note}" for note in each.detector.notes]
+        return tuple(dict.fromkeys(filter(None, notes)))
 
 
-def forget() -> None:
-    """Drop the passes and detections that are kept for further questions."""
-    _forwards.cache_clear()
-    _detections.cache_clear()
+def heat_of(passes: Passes, targets: Sequence[Target], method: str, layer: str | None) -> Heat:
+    if layer is None:
+        return passes.recall((method, targets[0]), lambda: occlusion(passes, targets[0]))
+    return cam(passes, targets, method, layer)
 
 
-def _remembering(cache: LRUCache) -> Any:
-    """A function of a key and a way to compute its value, which computes each value once."""
-
-    def recall(_key: object, compute: Callable[[], T]) -> T:
-        return compute()
-
-    return cached(cache, lambda key, _: key, condition=threading.Condition())(recall)
-
-
-_detections = _remembering(LRUCache(KEPT_PASSES))
-_forwards = _remembering(
-    LRUCache(KEPT_BYTES, lambda forward: max(forward.nbytes, KEPT_BYTES // KEPT_PASSES))
-)
+def classes_of(comparison: Comparison, detectors: Sequence[Detector]) -> list[str]:
+    """Those that can be asked about, after the class rules."""
+    names = [name for each in detectors for name in each.classes]
+    names += [name for each in comparison.detections.values() for name in _class_names(each)]
+    names += comparison.truth.classes if comparison.truth else []
+    classes: dict[str, str] = {}
+    for name in map(comparison.class_map.rename, dict.fromkeys(names)):
+        classes.setdefault(name_key(name), name)
+    return list(classes.values())
 
 
-def _run(explainer: Explainer, plan: Pass) -> Forward:
-    """In bfloat16 where the detector itself runs so: twice as fast, in half the memory."""
-    native = fast_dtype(torch.device("cpu")) == torch.bfloat16
-    half = native and "bfloat16" in explainer.detector.runtime_name
-    with large_computation():
-        return Forward(explainer.network, explainer.image, plan, half)
+def shown_of(comparison: Comparison, model: str, class_name: str | None) -> sv.Detections:
+    """The model's boxes that pass its threshold, of one class or of all."""
+    found = comparison.found(model)
+    if class_name is None:
+        return found
+    keys = [name_key(comparison.class_map.rename(name)) for name in _class_names(found)]
+    return found.select(np.array(keys, str) == name_key(class_name))
 
 
-def _passes(detector: Detector, image: np.ndarray, size: int | None) -> list[Pass]:
-    height, width = image.shape[:2]
-    whole = 0, 0, width, height
-    if size is None:
-        return plan_passes(width, height, detector.input_size or max(width, height))
-    return [Pass(whole, int(size), whole, 0)]
+def counted(count: int, class_name: str | None, threshold: float) -> str:
+    kind = f" of {class_name}" if class_name else ""
+    return f"{count or 'No'} detection{'s' * (count != 1)}{kind} at {threshold:g} or more."
+
+
+def _class_names(found: sv.Detections) -> list[str]:
+    return np.asarray(found.data.get("class_name", [])).tolist()
+
+
+def _deletion(passes: Passes, target: Target, heat: Heat) -> Curves:
+    judge = curves.Judge(passes, [target])
+
+    def curve(order: np.ndarray) -> list[float]:
+        return passes.recall(
+            (target, hash(order.tobytes())), lambda: judge.deletion([order])[0].tolist()
+        )
+
+    scores = {
+        "hottest pixels first": curve(curves.hottest_first(heat, target)),
+        "a blob on the box": curve(curves.blob(target)),
+        "random pixels around it": curve(curves.scattered(target)),
+    }
+    return Curves(curves.SHARES, scores)

@@ -1,33 +1,40 @@
-"""A heatmap, kept as the network's cells and drawn at any size and on any part of the picture."""
+"""A heatmap, kept as cells and drawn at any size and on any part of the picture."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from scipy.sparse import csr_array
 
-from uavdemo.explain.forward import Forward
-from uavdemo.inference.tiling import Region
+from uavdemo.explain.geometry import grown, sides, slices
+from uavdemo.inference.tiling import Pass, Region
 
 
 @dataclass(frozen=True)
 class Grid:
-    """The heat of one pass. Its first cell starts at the corner of `region`."""
+    """The heat of one pass, in the picture's pixels. There is none outside `region`."""
 
     cells: np.ndarray
     region: Region
-    cell_size: tuple[float, float]  # width and height, in the picture's pixels
+    corner: tuple[float, float]  # where the first cell starts
+    cell_size: tuple[float, float]
 
     @classmethod
-    def of(cls, levels: Mapping[int, np.ndarray], forward: Forward) -> "Grid":
-        """The levels added up at the finest one's stride, without the cells of the padding."""
-        finest, letterbox = min(levels), forward.letterbox
-        total = sum(cv2.resize(cells, levels[finest].shape[::-1]) for cells in levels.values())
-        columns, rows = (math.ceil(side / 2**finest) for side in letterbox.resized)
-        width, height = 2**finest / letterbox.scale[:2]
-        return cls(np.asarray(total)[:rows, :columns], forward.tile.region, (width, height))
+    def of(cls, levels: Sequence[np.ndarray], extent: Sequence[float], tile: Pass) -> "Grid":
+        """Maps of any strides, which each cover `extent` of the tile's pixels, padding included.
+
+        They are added up at the finest stride, without the cells of the padding.
+        """
+        shape = max((cells.shape[::-1] for cells in levels), key=math.prod)
+        total = np.sum([cv2.resize(cells, shape) for cells in levels], axis=0)
+        cell_size = sides(extent) / shape
+        inside = (np.array([(0, 0), sides(tile.region)]) - extent[:2]) / cell_size
+        kept = grown(inside.round(3), 0, shape)
+        left, top = kept[:2] * cell_size + extent[:2] + tile.region[:2]
+        width, height = cell_size.tolist()
+        return cls(total[slices(kept)], tile.region, (float(left), float(top)), (width, height))
 
     def paint(self, canvas: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> None:
         """Raise `canvas`, whose pixels are centred at `xs` and `ys`, to this heat."""
@@ -40,7 +47,7 @@ class Grid:
         """The places that warm cells reach along x or y, and each cell's bilinear share of them."""
         start, end, count = *self.region[axis::2], self.cells.shape[1 - axis]
         warm = np.flatnonzero(self.cells.any(axis=axis))
-        in_cells = ((places - start) / self.cell_size[axis] - 0.5).clip(0, count - 1)
+        in_cells = ((places - self.corner[axis]) / self.cell_size[axis] - 0.5).clip(0, count - 1)
         near = (warm[0] - 1 < in_cells) & (in_cells < warm[-1] + 1)
         reached = np.flatnonzero(near & (start <= places) & (places < end))
         span = slice(reached[0], reached[-1] + 1) if len(reached) else slice(0, 0)
@@ -64,10 +71,10 @@ class Heat:
         """The x and y of the hottest cell's centre."""
         grid = max(self.grids, key=lambda grid: grid.cells.max())
         row, column = np.unravel_index(grid.cells.argmax(), grid.cells.shape)
-        centre = (np.array([column, row]) + 0.5) * grid.cell_size + grid.region[:2]
+        centre = (np.array([column, row]) + 0.5) * grid.cell_size + grid.corner
         return np.minimum(centre, grid.region[2:])
 
-    def distance_to(self, box: np.ndarray) -> float:
+    def distance_to(self, box: Sequence[float]) -> float:
         """How many pixels the peak lies outside the box."""
         return float(np.linalg.norm(self.peak - self.peak.clip(box[:2], box[2:])))
 

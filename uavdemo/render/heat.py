@@ -11,7 +11,6 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.patheffects import withStroke
 
 from uavdemo.render.charts.canvas import FAINT, INK, NEUTRAL, WIDTH, render
 from uavdemo.render.table import printable
@@ -21,7 +20,11 @@ BRIGHTNESS = (
     " it is."
 )
 POINTS_KEY = "Dots: where DCNv4 sampled, with areas by weight; a hollow dot's weight is negative."
-BOX_COLOUR, RIVAL_COLOUR, POINT_COLOUR = "#ffffff", "#ff3dcb", "#19e3ff"
+BOXES_KEY = (
+    "White: the model's box, dashed if it is not a detection. Yellow: the label. Cross: the point"
+    " asked about."
+)
+BOX_COLOUR, RIVAL_COLOUR, LABEL_COLOUR, POINT_COLOUR = "#ffffff", "#ff3dcb", "#ffd60a", "#19e3ff"
 PRINT_DPI = 300
 _HEAT_LABEL = "heat, as a share of the map's hottest point"
 _CURVE_STYLES = (("#b5179e", "-"), (INK, "--"), (NEUTRAL, ":"))
@@ -31,12 +34,13 @@ _CURVE_STYLES = (("#b5179e", "-"), (INK, "--"), (NEUTRAL, ":"))
 class Look:
     colour_map: str
     opacity: float
+    boxes: bool = True  # and every other mark on the picture
 
 
 @dataclass(frozen=True)
 class Words:
     heading: str
-    warning: str | None = None
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -55,11 +59,13 @@ class Curves:
 @dataclass(frozen=True)
 class Panel:
     title: str
+    setting: str
     caption: str
     window: tuple[int, int, int, int]  # the part of the picture that `pixels` and `heat` show
     pixels: np.ndarray
     heat: np.ndarray | None
     outlines: Sequence[Outline] = field(default_factory=list)
+    cross: tuple[float, float] | None = None
     points: np.ndarray | None = None  # N×3: x, y, weight
     curves: Curves | None = None
 
@@ -83,12 +89,14 @@ def picture_figure(
         columns, rows = min(len(panels), 2), math.ceil(len(panels) / 2)
         height, width = panels[0].pixels.shape[:2]
         panel_height = min((WIDTH - 0.3) / columns * height / width, 7)
-        figure.set_figheight(rows * (panel_height + 0.55) + 1.2)
+        figure.set_figheight(rows * (panel_height + 0.6) + 1.5)
         shown = [figure.add_subplot(rows, columns, at + 1) for at in range(len(panels))]
         for axes, panel in zip(shown, panels, strict=True):
-            _show(axes, panel, look, line_width=0.3)
-            axes.set_title(f"{printable(panel.title)}\n{_wrapped(panel.caption, 150 // columns)}")
-        _finish(figure, shown, look, [BRIGHTNESS, words.warning])
+            _show(axes, panel, look, line_width=0.4)
+            axes.set_title(
+                _wrapped(f"{panel.title} ({panel.setting})\n{panel.caption}", 140 // columns)
+            )
+        _finish(figure, shown, look, [*words.notes, BRIGHTNESS])
 
     return render(draw, printable(words.heading), formats)
 
@@ -96,26 +104,21 @@ def picture_figure(
 def object_figure(
     panels: Sequence[Panel], words: Words, look: Look, formats: Sequence[str]
 ) -> list[bytes]:
-    """A row for each model: the object, its heatmap, and its deletion curves."""
+    """A row for each model: the object under its heatmap, the deletion curves, and the words."""
 
     def draw(figure: Figure) -> None:
-        figure.set_figheight(4.2 * len(panels) + 1.3)
-        grid = figure.add_gridspec(2 * len(panels), 3, height_ratios=[1, 8] * len(panels))
-        heated = []
-        for row, panel in enumerate(panels):
-            above = figure.add_subplot(grid[2 * row, :])
-            above.set_axis_off()
-            above.text(0, 1, printable(panel.title), va="top", weight="bold", in_layout=False)
-            above.text(0, 0.45, _wrapped(panel.caption, 150), va="top", in_layout=False)
-            plain, hot, chart = (figure.add_subplot(grid[2 * row + 1, at]) for at in range(3))
-            _show(plain, panel, None, line_width=1)
-            _show(hot, panel, look, line_width=1)
-            plain.set_anchor("W")
-            _plot_points(plain, panel.points)
+        figure.set_figheight(3.6 * len(panels) + 1.7)
+        rows = figure.subplots(len(panels), 3, squeeze=False)
+        for (picture, chart, text), panel in zip(rows, panels, strict=True):
+            _show(picture, panel, look, line_width=1)
+            picture.set_title(_wrapped(panel.title, 44), weight="bold")
             _plot_curves(chart, panel.curves)
-            heated += [plain, hot, chart]
+            text.set_axis_off()
+            said = _wrapped(f"At {panel.setting}:\n\n{panel.caption}", 46)
+            text.text(0, 1, said, va="top", in_layout=False)
         has_points = any(panel.points is not None for panel in panels)
-        _finish(figure, heated, look, [BRIGHTNESS, POINTS_KEY * has_points, words.warning])
+        keys = [BOXES_KEY, POINTS_KEY * has_points] if look.boxes else []
+        _finish(figure, list(rows.flat), look, [*words.notes, *keys, BRIGHTNESS])
 
     return render(draw, printable(words.heading), formats)
 
@@ -130,19 +133,20 @@ def curves_chart(curves: Curves) -> bytes:
     return render(draw, "Deletion: a faster fall is better", ["svg"])[0]
 
 
-def _show(axes: Axes, panel: Panel, look: Look | None, line_width: float) -> None:
+def _show(axes: Axes, panel: Panel, look: Look, line_width: float) -> None:
     left, top, right, bottom = panel.window
-    pixels = panel.pixels
-    if look and panel.heat is not None:
-        pixels = overlay(pixels, panel.heat, look)
+    pixels = panel.pixels if panel.heat is None else overlay(panel.pixels, panel.heat, look)
     axes.imshow(pixels, extent=(left, right, bottom, top))
-    for outline in panel.outlines:
-        x1, y1, x2, y2 = outline.box
-        rectangle = Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=outline.colour)
-        rectangle.set(linewidth=line_width, linestyle="--" if outline.dashed else "-")
-        if not look:  # white must show on a white car
-            rectangle.set_path_effects([withStroke(linewidth=2.2 * line_width, foreground=INK)])
-        axes.add_artist(rectangle)
+    if look.boxes:
+        for outline in panel.outlines:
+            x1, y1, x2, y2 = outline.box
+            rectangle = Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=outline.colour)
+            rectangle.set(linestyle="--" if outline.dashed else "-")
+            rectangle.set(linewidth=line_width if outline.colour == BOX_COLOUR else 1)
+            axes.add_artist(rectangle)
+        if panel.cross:
+            axes.plot(*panel.cross, "+", color=POINT_COLOUR, markersize=10)
+        _plot_points(axes, panel.points)
     axes.set(xlim=(left, right), ylim=(bottom, top))
     axes.set_axis_off()
 
@@ -169,7 +173,7 @@ def _plot_curves(axes: Axes, curves: Curves | None) -> None:
     axes.legend(loc="upper right", fontsize=8.5)
 
 
-def _finish(figure: Figure, axes: list[Axes], look: Look, notes: Sequence[str | None]) -> None:
+def _finish(figure: Figure, axes: list[Axes], look: Look, notes: Sequence[str]) -> None:
     mpl.rcParams["savefig.dpi"] = PRINT_DPI  # `render` restores it
     scale = ScalarMappable(cmap=look.colour_map)
     figure.colorbar(scale, ax=axes, location="bottom", shrink=0.4, aspect=40, label=_HEAT_LABEL)
@@ -178,4 +182,4 @@ def _finish(figure: Figure, axes: list[Axes], look: Look, notes: Sequence[str | 
 
 
 def _wrapped(text: str, width: int) -> str:
-    return textwrap.fill(printable(text), width, max_lines=2, placeholder="…")
+    return "\n".join(textwrap.fill(printable(line), width) for line in text.split("\n"))

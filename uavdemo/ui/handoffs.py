@@ -51,17 +51,3 @@ class ExplainHandoff:
     comparison: "Comparison"
     """With the thresholds, size, labels and class rules on show."""
     object_id: int | None = None
-
-    @property
-    def models(self) -> tuple[str | None, ...]:
-        return self.keys if all(self.keys) else ()
-
-    @property
-    def confidence(self) -> float:
-        return min(self.comparison.thresholds.values())
-
-    @property
-    def box(self) -> tuple[float, float, float, float] | None:
-        return None if self.object_id is None else self.comparison.objects[self.object_id].box
-
-    box_class = None

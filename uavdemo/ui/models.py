@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gradio as gr
 
-from uavdemo.comparison import LOWEST_SCORE  # noqa: F401
 from uavdemo.errors import InputError
 from uavdemo.models.card import Card, read_card, shipped_models
 from uavdemo.models.names import model_name, split_script, unique_names

@@ -3,9 +3,7 @@
 import functools
 import secrets
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gradio as gr
 
@@ -14,24 +12,7 @@ from uavdemo.ui.handlers import SIGNAL, plain_errors
 from uavdemo.ui.handoffs import CompareHandoff, ExplainHandoff
 from uavdemo.ui.settings import Settings
 
-if TYPE_CHECKING:
-    from uavdemo.data.dataset import Dataset
-    from uavdemo.metrics.class_names import ClassMap
-
 VISITORS_KEPT = 500
-
-
-@dataclass(frozen=True)
-class Handoff:
-    """A picture on its way to another tab. Fields left at None keep that tab's own choice."""
-
-    picture: Path
-    models: tuple[str, str] | None = None  # left and right, as ui.models.get_detector takes them
-    confidence: float | None = None
-    box: tuple[float, float, float, float] | None = None  # xyxy, in the picture's pixels
-    box_class: str | None = None
-    labels: "Dataset | None" = None  # a dataset that holds this picture
-    class_map: "ClassMap | None" = None  # renames the models' classes to those of the labels
 
 
 class Shell:
@@ -81,7 +62,7 @@ class Shell:
         self,
         to: str,
         on: Callable[..., Any],
-        make: Callable[..., Handoff | CompareHandoff | ExplainHandoff | None],
+        make: Callable[..., CompareHandoff | ExplainHandoff | None],
         inputs: Sequence[Any] = (),
     ) -> None:
         """On an event such as `button.click`, open the tab `to` with `make(*inputs)`.

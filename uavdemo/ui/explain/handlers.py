@@ -1,127 +1,67 @@
-"""What the tab's controls do. Heavy imports wait for the first request."""
+"""What the tab's controls do. Each changes the state at once, and `refresh` then catches up."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import gradio as gr
-
+from uavdemo.comparison import LOWEST_SCORE
 from uavdemo.data.pictures import picture_size
-from uavdemo.errors import InputError
-from uavdemo.explain.options import COLOUR_MAPS, Question, choose
-from uavdemo.ui.assets import as_value
-from uavdemo.ui.explain.visit import Choice, Request, Visit
-from uavdemo.ui.handlers import plain_errors
-from uavdemo.ui.models import get_detector, pick
-from uavdemo.ui.settings import Settings
-from uavdemo.ui.shell import Handoff
-from uavdemo.ui.storage import file_url, scratch_folder, zipped
+from uavdemo.explain.options import METHODS, choose
+from uavdemo.ui.explain.state import Choice, ExplainState, Setup
+from uavdemo.ui.handoffs import ExplainHandoff
+from uavdemo.ui.models import DEFAULT_MODELS
 
-ALL_CLASSES = ("All classes", "")
+HIGHEST_THRESHOLD = 0.95
+PREDICTION_FILE = "predictions:"  # its value in a model picker
 
 
-@plain_errors()
-def open_picture(visit: Visit, picture: str | Path) -> None:
+def open_picture(state: ExplainState, picture: str | Path) -> None:
     picture_size(picture)  # a file that is no picture waits for no model
-    visit.picture, visit.choice = Path(picture), None
+    keys = (key or usual for key, usual in zip(state.setup.keys, DEFAULT_MODELS, strict=True))
+    state.setup = Setup(Path(picture), tuple(keys), state.setup.size)
+    state.handed = state.own_thresholds = state.choice = None
 
 
-def open_handoff(visit: Visit, handoff: Handoff) -> tuple[Any, ...]:
-    """New values for both pickers and the slider."""
-    visit.picture = handoff.picture
-    visit.choice = handoff.box and Choice(handoff.box, class_name=handoff.box_class)
-    models = handoff.models or ()
-    pickers = [pick(key, models) for key in models] or [gr.skip(), gr.skip()]
-    return *pickers, gr.skip() if handoff.confidence is None else handoff.confidence
+def open_handoff(state: ExplainState, handoff: ExplainHandoff) -> None:
+    state.setup = Setup(handoff.picture, handoff.keys, handoff.comparison.size)
+    state.handed = handoff
+    state.own_thresholds = tuple(handoff.comparison.thresholds.values())
+    state.slider = min(max(round(min(state.own_thresholds), 2), LOWEST_SCORE), HIGHEST_THRESHOLD)
+    state.choice = None if handoff.object_id is None else Choice(object_id=handoff.object_id)
+    state.own_models = list(dict.fromkeys([*state.own_models, *filter(None, handoff.keys)]))
 
 
-def choose_object(visit: Visit, event: gr.EventData) -> None:
-    box, point = (place and tuple(place) for place in (event.box, event.point))
-    visit.choice = Choice(box, point, event.name) if box or point else None
+def set_model(side: int, state: ExplainState, key: str) -> None:
+    if key != PREDICTION_FILE:
+        keys = (key if at == side else old for at, old in enumerate(state.setup.keys))
+        state.setup, state.own_thresholds = replace(state.setup, keys=tuple(keys)), None
 
 
-@plain_errors()
-def offer_classes(settings: Settings, left: str, right: str, chosen: str) -> Any:
-    names = dict.fromkeys(
-        name for key in (left, right) for name in get_detector(key, settings).classes
-    )
-    choices = [ALL_CLASSES, *((name, name) for name in names)]
-    return gr.update(choices=choices, value=chosen if chosen in names else "")
+def set_size(state: ExplainState, size: int | None) -> None:
+    state.setup = replace(state.setup, size=size or None)
 
 
-def refresh(settings: Settings, visit: Visit, *controls: Any) -> Iterator[Any]:
-    """The viewer's new value, again as each part is ready. A later refresh takes over."""
-    visit.turn = turn = object()
-    yield gr.skip()  # a generator that yields nothing would clear the viewer
-    if not visit.picture:
-        return
-    request = _request(visit, *controls)
-    wanted: dict[str, Any] = {"picture": request.picture, "whole": request}
-    if visit.choice:
-        wanted["object"] = request.about(visit.choice)
-    kept = {name: part for name, part in visit.parts.items() if part[0] == wanted.get(name)}
-    shown = {name: value for name, (_, value) in kept.items()}
-    try:
-        with plain_errors():
-            for fresh in _make(settings, visit, wanted, wanted.keys() - kept.keys()):
-                if visit.turn is not turn:
-                    return
-                shown |= fresh
-                done = (name for name, value in fresh.items() if value.get("complete", True))
-                kept |= {name: (wanted[name], fresh[name]) for name in done}
-                visit.parts = kept
-                yield as_value(shown | {"busy": len(kept) < len(wanted)})
-    except gr.Error:
-        if visit.turn is turn and "picture" in visit.parts:
-            visit.picture = visit.parts["picture"][0]  # the one that the visitor still sees
-        raise
+def set_threshold(state: ExplainState, value: object) -> None:
+    """Half-typed numbers come too, and so does a value that the server has set itself."""
+    is_valid = isinstance(value, int | float) and LOWEST_SCORE <= value <= HIGHEST_THRESHOLD
+    if is_valid and value != state.slider:
+        state.slider, state.own_thresholds = float(value), None  # type: ignore[arg-type]
 
 
-@plain_errors()
-def download(
-    settings: Settings, visit: Visit, controls: tuple, colour_map: str, opacity: float
-) -> str:
-    """The address of a zip with the figures and raw arrays of what the viewer shows."""
-    from uavdemo.explain.explanation import save
-    from uavdemo.render.heat import Look
-    from uavdemo.ui.explain.panels import Panels, answers_among
-
-    request = _request(visit, *controls)
-    look = Look(choose(colour_map, COLOUR_MAPS, "colour map"), min(max(float(opacity), 0), 1))
-    panels, folder = Panels(settings, visit, request), scratch_folder() / "heatmaps"
-    for each in [request, *([request.about(visit.choice)] if visit.choice else [])]:
-        if explanations := answers_among(panels.explain(each)):
-            save(explanations, folder, request.picture.stem, look)
-    if not folder.exists():
-        raise InputError("neither model has a heatmap to save")
-    return file_url(zipped(folder))
+def set_map(state: ExplainState, class_name: str, method: str, layer: str) -> None:
+    state.class_name, state.layer = class_name, layer
+    state.method = choose(method, METHODS, "method")
 
 
-def _request(
-    visit: Visit, left: str, right: str, conf: float, class_name: str, method: str, layer: str
-) -> Request:
-    if not visit.picture:
-        raise InputError("the visit has expired; open the picture again")
-    question = Question(class_name=class_name or None, method=method, layer=layer)
-    return Request(visit.picture, (left, right), conf, question)
+def choose_object(state: ExplainState, point: list[float] | None, object_id: int | None) -> None:
+    place = (float(point[0]), float(point[1])) if point else None
+    number = None if object_id is None else int(object_id)
+    state.choice = Choice(place, number) if place or number is not None else None
 
 
-def _make(
-    settings: Settings, visit: Visit, wanted: dict[str, Any], missing: set[str]
-) -> Iterator[dict[str, dict[str, Any]]]:
-    """The object comes before the whole picture, which may have many tiles; its evidence last."""
-    from uavdemo.ui.explain.panels import Panels
-
-    if not missing:
-        yield {}
-        return
-    panels = Panels(settings, visit, wanted["whole"])
-    if "picture" in missing:
-        yield {"picture": panels.picture()}
-    if "object" in missing:
-        sides = panels.explain(wanted["object"])
-        yield {"object": panels.one_object(sides, evidence=False)}
-    if "whole" in missing:
-        yield {"whole": panels.whole()}
-    if "object" in missing:
-        yield {"object": panels.one_object(sides, evidence=True)}
+def apply_remedy(state: ExplainState, side: int, index: int) -> None:
+    advice = state.object and state.object.explanation.answers[side].advice
+    for remedy in advice.remedies[index : index + 1] if advice else ():
+        if remedy.size != state.setup.size:
+            set_size(state, remedy.size)
+        else:
+            state.slider, state.own_thresholds = remedy.threshold, None

@@ -19,13 +19,13 @@ class HeatPainter {
     pen.setTransform(pictureToCanvas(camera));
     pen.fillRect(0, 0, ...camera.size);
     pen.globalCompositeOperation = "lighten"; // where tiles overlap, the hotter one shows
-    for (const { url, region: [left, top, right, bottom], cell } of grids) {
+    for (const { url, region: [left, top, right, bottom], corner, cell } of grids) {
       const image = this.images.get(url);
       const tile = new Path2D();
       tile.rect(left, top, right - left, bottom - top);
       pen.save();
       pen.clip(tile);
-      pen.drawImage(image, left, top, image.width * cell[0], image.height * cell[1]);
+      pen.drawImage(image, ...corner, image.width * cell[0], image.height * cell[1]);
       pen.restore();
     }
     const pixels = pen.getImageData(0, 0, canvas.width, canvas.height);
@@ -70,5 +70,14 @@ function paintPoints(canvas, camera, points, colour) {
     if (weight > 0) pen.fill();
     pen.stroke();
   }
+  pen.restore();
+}
+
+function paintCross(canvas, camera, [x, y], strokeStyle) {
+  const [pen, arm] = [canvas.getContext("2d"), 7 / camera.scale];
+  pen.save();
+  pen.setTransform(pictureToCanvas(camera));
+  Object.assign(pen, { lineWidth: 1.5 / camera.scale, strokeStyle });
+  pen.stroke(new Path2D(`M${x - arm} ${y}h${2 * arm}M${x} ${y - arm}v${2 * arm}`));
   pen.restore();
 }

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from uavdemo.explain.context import RecordedAverages
 from uavdemo.inference.graph import as_input
 from uavdemo.inference.tiling import Pass
 from uavdemo.models.network import Network, Pyramid
@@ -30,11 +29,10 @@ class Forward:
         self.network, self.tile, self.half = network, tile, half
         self.letterbox, head = tile.letterbox, network.head
         self.pixels = self.letterbox.apply(tile.crop(image))
-        with self.precision(), RecordedAverages() as recording:
+        with self.precision():
             neck = network.neck(self.run_backbone())
             refined = refine(network, neck)
             box_logits, class_logits = (each[0] for each in head.read(list(refined.values())))
-        self.averages = recording.averages
         self.head_input = {level: features.float() for level, features in refined.items()}
         self.neck = {
             level: self.head_input[level] if neck[level] is features else neck[level].float()
@@ -45,14 +43,12 @@ class Forward:
         boxes = head.decode(box_logits, anchors).numpy()
         self.boxes = self.letterbox.to_picture(boxes) + np.array(tile.region[:2] * 2, np.float32)
         self.scores = class_logits.float().sigmoid().numpy()
-        self.top_scores = self.scores.max(axis=1)
-        self.centres = self.to_picture(anchors[:, :2].numpy())
 
     @property
     def nbytes(self) -> int:
         pyramids = self.neck, self.head_input
         maps = {id(features): features for pyramid in pyramids for features in pyramid.values()}
-        arrays = self.pixels, self.boxes, self.scores, self.top_scores, self.centres
+        arrays = self.pixels, self.boxes, self.scores
         return sum(each.nbytes for each in maps.values()) + sum(each.nbytes for each in arrays)
 
     def precision(self) -> torch.autocast:
@@ -65,9 +61,6 @@ class Forward:
     def to_picture(self, points: np.ndarray) -> np.ndarray:
         """…×2 points, from the network's pixels to the picture's."""
         return points / self.letterbox.scale[:2] + self.tile.region[:2]
-
-    def to_network(self, points: np.ndarray) -> np.ndarray:
-        return (points - self.tile.region[:2]) * self.letterbox.scale[:2]
 
     def cell(self, anchor: int) -> Cell:
         for level, features in self.head_input.items():

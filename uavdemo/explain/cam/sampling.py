@@ -1,23 +1,29 @@
 """Where a DCNv4 head looked for one object."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
-from uavdemo.explain.forward import Cell, Forward
+from uavdemo.explain.cam.forward import Cell, Forward
 from uavdemo.layers.dcnv4 import tap_points
 from uavdemo.layers.dyhead import DCNv4Attention, DynamicBlock
+from uavdemo.models.network import Network
+
+
+def has_dcnv4(network: Network) -> bool:
+    block = network.head.refine
+    return isinstance(block, DynamicBlock) and isinstance(block.spatial, DCNv4Attention)
 
 
 @torch.no_grad()
-def sampling_points(forward: Forward, cell: Cell) -> np.ndarray | None:
+def sampling_points(forward: Forward, cell: Cell) -> np.ndarray:
     """9×3: each tap's x and y in the picture, and its weight, which may be negative.
 
-    These are the taps on the cell's own level. None if the head has no DCNv4.
+    These are the taps on the cell's own level.
     """
     head = forward.network.head
-    block = head.refine
-    if not (isinstance(block, DynamicBlock) and isinstance(block.spatial, DCNv4Attention)):
-        return None
+    block: Any = head.refine
     top, left = max(cell.row - 1, 0), max(cell.column - 1, 0)  # offsets come from 3×3 cells
     around = forward.neck[cell.level][..., top : cell.row + 2, left : cell.column + 2]
     control = block.spatial.control("mid", block.inputs[head.levels.index(cell.level)](around))

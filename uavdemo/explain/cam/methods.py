@@ -1,12 +1,11 @@
 """From activations and gradients to heat, by pytorch-grad-cam's formulas."""
 
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
-
-from uavdemo.explain.gradients import Reading
 
 GRADIENT_FREE = "EigenCAM"
 _CLASSES = {
@@ -16,6 +15,25 @@ _CLASSES = {
     "Grad-CAM++": "GradCAMPlusPlus",
 }
 _PLACE_BY_PLACE = ("LayerCAM", "HiResCAM")  # zero wherever the gradient is
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One level of a layer, as 1×C×H×W arrays."""
+
+    activations: np.ndarray
+    gradients: np.ndarray | None = None  # of the cells in `window`; elsewhere they are zero
+    window: tuple[slice, slice] = (slice(None), slice(None))
+
+
+@dataclass(frozen=True)
+class LayerReading:
+    levels: list[Reading]
+    extent: tuple[float, ...]  # what each covers of the pass's pixels, as xyxy
+
+
+def as_array(features: torch.Tensor) -> np.ndarray:
+    return features.detach().float().numpy()
 
 
 def heat_of(reading: Reading, method: str) -> np.ndarray:

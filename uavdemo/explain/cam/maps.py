@@ -1,0 +1,49 @@
+"""A gradient method's map of some detections, for any detector that has a torch network."""
+
+from collections.abc import Sequence
+
+from uavdemo.errors import InputError
+from uavdemo.explain.cam.hooked import HookedReader
+from uavdemo.explain.cam.methods import GRADIENT_FREE, heat_of
+from uavdemo.explain.cam.network import NetworkReader
+from uavdemo.explain.heat import Grid, Heat
+from uavdemo.explain.options import OCCLUSION, spelled
+from uavdemo.explain.passes import Passes, Target
+from uavdemo.inference.base import Detector
+from uavdemo.inference.detector import NetworkDetector
+
+
+def reader_of(detector: Detector) -> NetworkReader | HookedReader | None:
+    if isinstance(detector, NetworkDetector):
+        return NetworkReader(detector)
+    model = detector.differentiable()
+    return HookedReader(model) if model else None
+
+
+def layers_of(detector: Detector) -> list[str]:
+    """The default comes first. A model that cannot give gradients has none."""
+    reader = reader_of(detector)
+    return reader.layers if reader else []
+
+
+def choose_layer(detector: Detector, name: str | None) -> str:
+    if not (layers := layers_of(detector)):
+        raise InputError(
+            f"{detector.name} gives no gradients, so it has a map only for one object at a time, "
+            f"by {OCCLUSION}"
+        )
+    if layer := spelled(name or layers[0], layers):
+        return layer
+    raise InputError(f"{detector.name} has no layer {name}; it has {', '.join(layers)}")
+
+
+def cam(passes: Passes, targets: Sequence[Target], method: str, layer: str) -> Heat:
+    """Each target in the pass that gave it. A tile without one is not run, and stays cold."""
+    reader, grids = reader_of(passes.detector), []
+    assert reader
+    for tile in dict.fromkeys(each.tile for each in targets):
+        own = [each for each in targets if each.tile == tile]
+        reading = reader.read(passes, own, layer, gradients=method != GRADIENT_FREE)
+        if levels := [heat_of(level, method) for level in reading.levels]:
+            grids.append(Grid.of(levels, reading.extent, tile))
+    return Heat(passes.size, tuple(grid for grid in grids if grid.cells.any()))

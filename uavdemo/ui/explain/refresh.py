@@ -1,0 +1,147 @@
+"""Catching up with the controls, a step at a time. Heavy imports wait for the first request."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from uavdemo.ui.assets import as_value
+from uavdemo.ui.explain import work
+from uavdemo.ui.explain.state import Choice, ExplainState, Part, Scene, Setup, is_current
+from uavdemo.ui.handlers import plain_errors
+from uavdemo.ui.requests import Request
+from uavdemo.ui.settings import Settings
+
+
+def value_of(state: ExplainState, failed: bool = False) -> str:
+    """The viewer's value: what there is, and which of it is out of date."""
+    value: dict[str, Any] = {"request": state.requests.latest, "waiting": []}
+    if state.scene:
+        from uavdemo.ui.explain import payload
+
+        value["picture"] = payload.picture(state.scene)
+        value["whole"] = state.whole and state.whole.shown
+        value["object"] = state.choice and state.object and state.object.shown
+    if state.setup.picture and not failed:
+        value["waiting"] = _missing(state)
+    return as_value(value)
+
+
+def refresh(settings: Settings, state: ExplainState) -> Iterator[str]:
+    """The viewer's value after each step. It gives up once a control has changed."""
+    request = state.requests.begin()
+    yield value_of(state)
+    try:
+        with plain_errors():
+            while request.is_current and state.setup.picture and (missing := _missing(state)):
+                _STEPS[missing[0]](settings, state, request)
+                yield value_of(state)
+    except Exception:
+        if request.is_current:
+            _give_up(state)
+            yield value_of(state, failed=True)
+        raise
+
+
+def _missing(state: ExplainState) -> list[str]:
+    """In the order of work. The object comes before the picture, which may have many tiles."""
+    if not state.has_scene:
+        return ["scene"]
+    part = state.object if is_current(state.object, state.object_query) else None
+    done = {
+        "object": part or not state.choice,
+        "advice": not state.choice or (part and part.advised),
+        "whole": is_current(state.whole, state.whole_query),
+        "evidence": not state.choice or (part and part.tested),
+    }
+    return [step for step, is_done in done.items() if not is_done]
+
+
+def _make_scene(settings: Settings, state: ExplainState, request: Request) -> None:
+    before, handed = state.scene, state.handed
+    setup = Setup(handed.picture, handed.keys, handed.comparison.size) if handed else state.setup
+    scene = work.scene_of(setup, handed.comparison if handed else None, before, settings)
+    if not request.is_current:
+        return
+    if before and not handed and state.choice:
+        state.choice = _carried_over(state.choice, before, scene)
+    if before and replace(before.setup, size=scene.setup.size) != scene.setup:
+        state.whole = state.object = None
+    state.scene, state.handed = scene, None
+    if state.class_name not in scene.classes:
+        state.class_name = ""
+    if not any(state.layer in layers for layers in scene.layers):
+        state.layer = ""
+
+
+def _carried_over(choice: Choice, before: Scene, scene: Scene) -> Choice:
+    """An object's id holds within one comparison only."""
+    from uavdemo.explain.subject import Subject
+
+    if choice.object_id is None:
+        return choice
+    old = before.comparison.objects[choice.object_id]
+    new = Subject(old).within(scene.comparison)
+    return Choice(choice.point, new.id) if new else Choice(box=old.box)
+
+
+def _make_whole(settings: Settings, state: ExplainState, request: Request) -> None:
+    from uavdemo.ui.explain import payload
+
+    query = state.whole_query
+    explanation = work.explain(query, settings)
+    if query.scene is state.scene:
+        state.whole = Part(query, explanation, payload.whole(query, explanation))
+
+
+def _make_object(settings: Settings, state: ExplainState, request: Request) -> None:
+    from uavdemo.explain.subject import NOT_COMPARED
+    from uavdemo.ui.explain import payload
+
+    query = state.object_query
+    assert query
+    explanation = work.explain(query, settings)
+    assert explanation.subject
+    if not request.is_current:
+        return
+    # From now on it is this object, whichever the point would mean at another threshold.
+    if (chosen := explanation.subject.object.id) != NOT_COMPARED:
+        state.choice = Choice(explanation.subject.point, chosen)
+    advised = not any(
+        each.diagnosis and each.diagnosis.wants_advice for each in explanation.answers
+    )
+    shown = payload.one_object(explanation)
+    state.object = Part(state.object_query or query, explanation, shown, advised)
+
+
+def _add_to_object(step: Any, **done: Any) -> Any:
+    def add(settings: Settings, state: ExplainState, request: Request) -> None:
+        from uavdemo.ui.explain import payload
+
+        part = state.object
+        assert part
+        explanation = step(part.query, part.explanation, settings)
+        if state.object is part:
+            shown = payload.one_object(explanation)
+            state.object = replace(part, explanation=explanation, shown=shown, **done)
+
+    return add
+
+
+_STEPS = {
+    "scene": _make_scene,
+    "object": _make_object,
+    "advice": _add_to_object(work.add_advice, advised=True),
+    "whole": _make_whole,
+    "evidence": _add_to_object(work.add_evidence, tested=True),
+}
+
+
+def _give_up(state: ExplainState) -> None:
+    """After a failure the controls return to what is on show, and nothing out of date stays."""
+    if not state.has_scene:
+        state.setup = state.scene.setup if state.scene else replace(state.setup, picture=None)
+        state.handed = state.choice = None
+    if state.scene and not is_current(state.whole, state.whole_query):
+        state.whole = None
+    if state.scene and not is_current(state.object, state.object_query):
+        state.object = state.choice = None
