@@ -154,6 +154,11 @@ def test_the_overlaps_are_those_of_comparing_all_with_all(seed, count, least):
     assert sorted(pairs.tolist()) == np.argwhere(sv.box_iou_batch(a, b) >= least).tolist()
 
 
+def test_a_pile_of_boxes_is_refused_instead_of_taking_minutes():
+    with pytest.raises(uavdemo.InputError, match="20,000 boxes lie on one spot"):
+        repr(compared(squares(*[(0, "car", 0.5)] * 20_000)))
+
+
 def test_obvious_rules_are_offered_once_and_only_where_names_differ():
     coco, visdrone = ["person", "car", "motorcycle"], list(VISDRONE_CLASSES)
     offered = obvious_rules([coco, visdrone], ClassMap())

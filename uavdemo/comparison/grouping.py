@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from uavdemo.errors import InputError
 from uavdemo.metrics.overlap import overlapping
 from uavdemo.models.limits import SECOND_GUESS_CEILING
 
@@ -19,6 +20,7 @@ SECOND_GUESS_IOU = 0.8
 LONE_BOX_IOU, LONE_GUESS_IOU = 0.45, 0.6
 # Boxes above this are grouped first. Fainter ones then join them, and never part or unite them.
 FAINT = SECOND_GUESS_CEILING
+MOST_PILED = 700  # boxes on one spot
 
 Group = dict[int, list[int]]
 """For each side that has any, the indices of its boxes on one object, surest first."""
@@ -46,6 +48,7 @@ def group(sides: Sequence[Side]) -> list[Group]:
         np.concatenate([getattr(side, column) for side in sides])
         for column in ("xyxy", "classes", "scores", "labels")
     )
+    _check_not_piled(xyxy)
     pairs, ious = overlapping(xyxy, xyxy, SAME_CLASS_IOU)
     is_label = owners == len(sides) - 1
     same_class, same_side = (np.equal(*column[pairs.T]) for column in (classes, owners))
@@ -80,6 +83,18 @@ def group(sides: Sequence[Side]) -> list[Group]:
         for box in sorted(members, key=lambda box: (-scores[box], box)):
             grouped[-1].setdefault(int(owners[box]), []).append(box - int(starts[owners[box]]))
     return grouped
+
+
+def _check_not_piled(xyxy: np.ndarray) -> None:
+    """Boxes on one spot are each compared with each other, so a pile of them would take minutes."""
+    octaves = np.log2((xyxy[:, 2:] - xyxy[:, :2]).clip(min=1)).round()
+    cells = np.hstack([octaves, (xyxy[:, :2] + xyxy[:, 2:]) // 2 ** (octaves + 1)])
+    piles = np.unique(cells, axis=0, return_counts=True)[1]
+    if (piles**2).sum() > MOST_PILED**2 + 100 * len(xyxy):
+        raise InputError(
+            f"up to {piles.max():,} boxes lie on one spot, too many to compare; "
+            "were they written before NMS?"
+        )
 
 
 class _Groups:

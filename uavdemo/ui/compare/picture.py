@@ -44,6 +44,7 @@ def show(
 
         look, answers = answers_for(settings, state, subject, setup)
         shown = assemble(state, subject, setup, answers)
+        payload = viewer_payload(shown, look, view)
     except (InputError, gr.Error):
         if request.is_current:
             state.subject = state.shown.subject if state.shown else None
@@ -53,7 +54,7 @@ def show(
     own_thresholds = state.view.own_thresholds if subject.listed else None
     state.view = view or replace(state.view, own_thresholds=own_thresholds, object_id=None)
     state.look, state.shown = look, shown
-    return viewer_payload(shown, look, view)
+    return payload
 
 
 def answers_for(
