@@ -11,6 +11,7 @@ import yaml
 from packaging.requirements import Requirement
 
 from uavdemo.data.examples import STREET
+from uavdemo.data.result_files import write_result
 from uavdemo.errors import InputError
 from uavdemo.models.card import shipped_models
 from uavdemo.space import write_space
@@ -77,13 +78,18 @@ def test_the_folder_is_a_space_that_runs_its_own_code_and_weights(tmp_path):
 
 
 def test_a_space_is_rewritten_but_nobodys_files_are_lost(tmp_path):
-    write_space(tmp_path / "space")
-    write_space(tmp_path / "space")
-    (tmp_path / "space/checkpoints/mine.safetensors").write_text("weeks of training")
-    for folder in (tmp_path / "space", tmp_path):
-        with pytest.raises(InputError, match="new folder"):
-            write_space(folder)
-    assert (tmp_path / "space/checkpoints/mine.safetensors").exists()
+    write_space(space := tmp_path / "space")
+    stale = write_result(space / "uavdemo/of_an_earlier_version.py", "")
+    write_space(space)
+    assert not stale.exists()
+    with pytest.raises(InputError, match="new folder"):
+        write_space(tmp_path)
+    for name in "README.md", "checkpoints/yolov8n.safetensors", "checkpoints/a", "uavdemo/b.py":
+        (mine := space / name).write_text("weeks of work")
+        with pytest.raises(InputError, match=f"{name}: would be replaced"):
+            write_space(space)
+        assert mine.read_text() == "weeks of work"
+        mine.unlink()
 
 
 def test_pushing_sends_the_space_and_nothing_else(hub, tmp_path):

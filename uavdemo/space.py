@@ -1,6 +1,5 @@
 """A folder that is a whole Hugging Face Space, and its upload."""
 
-import shutil
 from importlib import metadata
 from pathlib import Path
 
@@ -9,6 +8,8 @@ from packaging.requirements import Requirement
 
 import uavdemo
 from uavdemo.bundled import PACKAGE, bundled
+from uavdemo.data.pictures import list_files
+from uavdemo.data.result_files import RECORD, EarlierResults, write_result
 from uavdemo.errors import InputError
 from uavdemo.models.card import CHECKPOINTS
 
@@ -16,7 +17,8 @@ PYTHON = "3.12.12"  # ZeroGPU offers this one, and no torch newer than these
 PINNED = {"torch": "2.11.0", "torchvision": "0.26.0"}
 ZERO_GPU_BRINGS = {"pydantic", "psutil", "requests", "typer"}  # Gradio's and `spaces`' pins rule
 OURS = {"README.md", "LICENSE", "app.py", "requirements.txt", "uavdemo", "checkpoints"}
-_JUNK = shutil.ignore_patterns("__pycache__", ".*", "_bundled")
+_COPIED = {"uavdemo": PACKAGE, "checkpoints": CHECKPOINTS}
+_JUNK = {"__pycache__", "_bundled"}
 _ABOUT = """
 # uavdemo
 
@@ -31,10 +33,25 @@ non-commercial use; the [model card](checkpoints/README.md) has their scores and
 
 def write_space(folder: Path) -> None:
     """`folder` is new, empty, or a Space written earlier, whose files are then replaced."""
-    _check_is_ours(folder)
-    for name, source in (("uavdemo", PACKAGE), ("checkpoints", CHECKPOINTS)):
-        shutil.rmtree(folder / name, ignore_errors=True)
-        shutil.copytree(source, folder / name, ignore=_JUNK)
+    if any(folder.glob("[!.]*")) and not (folder / RECORD).exists():
+        raise InputError(f"{folder}: holds other files; choose a new folder for the Space")
+    contents = {folder / name: text.encode() for name, text in _texts().items()}
+    for name, source in _COPIED.items():
+        for file in _files(source):
+            contents[folder / name / file.relative_to(source)] = file.read_bytes()
+    # All that lies in these folders is uploaded, so nothing of the user's may.
+    earlier = EarlierResults([*contents, *(f for name in _COPIED for f in _files(folder / name))])
+    for path, content in contents.items():
+        write_result(path, content)
+    earlier.remove_stale()
+
+
+def _files(folder: Path) -> list[Path]:
+    files = list_files(folder, recursive=True)
+    return [file for file in files if _JUNK.isdisjoint(file.relative_to(folder).parts)]
+
+
+def _texts() -> dict[str, str]:
     front_matter = {
         "title": "uavdemo",
         "emoji": "🚁",
@@ -47,14 +64,12 @@ def write_space(folder: Path) -> None:
     }
     header = yaml.safe_dump(front_matter, sort_keys=False, allow_unicode=True)
     requirements = map(Requirement, _text("requirements.txt").splitlines())
-    texts = {
+    return {
         "README.md": f"---\n{header}---\n{_ABOUT}",
         "LICENSE": _text("LICENSE"),
         "app.py": _text("app.py"),
         "requirements.txt": "".join(f"{_pinned(each)}\n" for each in requirements),
     }
-    for name, text in texts.items():
-        (folder / name).write_text(text, "utf-8")
 
 
 def push_space(folder: Path, repository: str) -> str:
@@ -69,30 +84,13 @@ def push_space(folder: Path, repository: str) -> str:
             repo_type="space",
             folder_path=folder,
             allow_patterns=[pattern for name in OURS for pattern in (name, f"{name}/*")],
+            ignore_patterns=["*/.*", *(f"*/{name}/*" for name in _JUNK)],
             delete_patterns=["uavdemo/*", "checkpoints/*"],
             commit_message=f"uavdemo {uavdemo.__version__}",
         )
     except Exception as error:  # its HTTP client, and so its errors, change between versions
         raise InputError(f"{repository}: the upload failed ({error}); is HF_TOKEN set?") from None
     return str(address)
-
-
-def _check_is_ours(folder: Path) -> None:
-    if not any(folder.glob("[!.]*")):
-        return
-    app = folder / "app.py"
-    ours = app.is_file() and _code(app) == _code(bundled("app.py"))
-    if not ours or (folder / "pyproject.toml").exists() or folder.resolve() == PACKAGE.parent:
-        raise InputError(f"{folder}: holds other files; choose a new folder for the Space")
-    if own := {*folder.glob("checkpoints/*")} - {
-        folder / "checkpoints" / each.name for each in CHECKPOINTS.iterdir()
-    }:
-        raise InputError(f"{min(own)}: would be lost; choose a new folder for the Space")
-
-
-def _code(app: Path) -> bytes:
-    """Without the docstring, which the Spaces of the first release lack."""
-    return app.read_bytes().split(b'"""')[-1].strip()
 
 
 def _text(name: str) -> str:

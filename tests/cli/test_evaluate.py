@@ -13,6 +13,7 @@ from tests.labelled import (
     visdrone_text,
     write,
 )
+from uavdemo.data.result_files import write_result
 
 
 @pytest.fixture
@@ -73,6 +74,17 @@ def test_out_gets_the_report_with_every_chart_and_table(evaluate, tmp_path):
     assert "sharp & $1024$ & $\\mathbf{100.0}$" in (out / "tables/scores.tex").read_text()
     gain = "van,sharp,60,100.0,blunt,+100.0,+100.0,+100.0,better"
     assert gain in (out / "tables/ap50.csv").read_text()
+
+
+def test_a_report_removes_the_parts_of_an_earlier_one_and_no_others(
+    evaluate, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("uavdemo.render.pages._parts", lambda *_: [])
+    out = write(tmp_path / "out", {"charts/mine-640px.png": "mine"})
+    for name in "tables/ap50.csv", "charts/ap50-640px.png":
+        write_result(out / name, "earlier")
+    assert evaluate("--data", car_park(tmp_path / "d", 2), "--model=sharp", "--out", out)[0] == 0
+    assert [path.name for path in out.glob("*/[!.]*")] == ["mine-640px.png"]
 
 
 def test_classes_with_other_names_need_a_rule(evaluate, tmp_path):

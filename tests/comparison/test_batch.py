@@ -10,7 +10,7 @@ from PIL import Image
 from tests.stand_ins import CLASSES, BlockDetector, blocks
 from uavdemo import InputError, read_image
 from uavdemo.comparison.batch import WORKERS, BatchRun, Options, Workload
-from uavdemo.data.dataset import Dataset
+from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.data.predictions import read_predictions
 from uavdemo.data.sources import find_sources
 from uavdemo.data.video import VideoWriter, read_frames
@@ -198,6 +198,26 @@ def test_a_run_that_reads_nothing_leaves_the_earlier_results(tmp_path):
     (tmp_path / "a.png").write_text("no picture")
     run_batch([tmp_path / "a.png"], two_models(), out, "csv", "coco")
     assert contents(out) == before
+
+
+def test_a_second_run_leaves_nothing_stale_about_its_own_inputs(tmp_path):
+    paths = [save(tmp_path / f"{name}.png", CAR) for name in ("broken", "other")]
+    paths.append(save_video(tmp_path / "clip.mp4", 10))
+    run_batch(paths, [BlockDetector()], out := tmp_path / "out", "yolo")
+    paths[0].write_text("no picture")
+    batch = BatchRun([BlockDetector()], out, Options(["yolo"], max_rate=2))
+    list(batch.run(find_sources(paths[::2])))
+    left = sorted(path.stem for path in out.rglob("*.txt"))
+    assert left == ["0000001", "0000006", "classes", "other"]
+
+
+def test_a_run_without_labels_removes_the_matches_of_an_earlier_one(tmp_path):
+    picture, out = save(tmp_path / "a.png", CAR), tmp_path / "out"
+    labels = Dataset("d", "yolo", CLASSES, {picture: make_detections(CAR[:4], [0], CLASSES)})
+    list(BatchRun(two_models(), out, Options(labels=labels)).run(find_sources([picture])))
+    assert len(list(out.glob("*matches*"))) == 2
+    run_batch([picture], two_models(), out)
+    assert not list(out.glob("*matches*")) and (out / "a.compare.jpg").exists()
 
 
 def test_a_full_disk_ends_the_batch_and_leaves_the_earlier_results_whole(tmp_path, monkeypatch):

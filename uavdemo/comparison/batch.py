@@ -134,6 +134,7 @@ class BatchRun:
                     yield from (
                         self._video(source) if source.is_video else self._pictures([source], 1)
                     )
+        self.outputs.remove_stale([outcome.source for outcome in self.outcomes])
 
     def _pictures(self, sources: Iterable[Source], workers: int) -> Iterator[Outcome]:
         for outcome, detections in _in_order(self._picture, sources, workers):

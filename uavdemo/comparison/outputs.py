@@ -18,8 +18,8 @@ from uavdemo.comparison.submission import (
     check_submission,
     submission_writer,
 )
-from uavdemo.comparison.writers import WRITERS, Shot, Write, planned_files
-from uavdemo.data.result_files import check_replaceable
+from uavdemo.comparison.writers import WRITERS, Shot, Write, check_folder, planned_files
+from uavdemo.data.result_files import EarlierResults
 from uavdemo.data.sources import BOXES, COUNTS, SIDE_BY_SIDE, Source
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.models.names import file_name, unique_names
@@ -71,23 +71,36 @@ class Outputs(ExitStack):
         self._models, self._formats = models, list(dict.fromkeys(formats))
         self._protocol, self._is_pair = protocol, len(models) == 2
         self._recorders: list[Callable[[FrameDetections], None]] | None = None
+        self._earlier = EarlierResults([])
 
     def check(self, sources: Sequence[Source], class_map: ClassMap) -> None:
         """Refuse, before anything is written, if a file of the user's would be lost."""
-        files = [self.folder / name for name in tables.FILES if self._is_pair]
         for side, kind in self._text_formats():
-            classes, place = self._models[side].classes, self._place(side, kind)
+            classes = self._models[side].classes
             if kind == SUBMISSION:
                 check_submission(sources, classes, class_map)
-                files.append(place / SUBMISSION_FILE)
             else:
-                files += planned_files(kind, place, classes, sources)
+                check_folder(kind, self._place(side, kind), classes, sources)
+        self._earlier = EarlierResults(self._files(sources))
+
+    def remove_stale(self, done: Sequence[Source]) -> None:
+        """After the `with` block: what only an earlier run wrote about these sources."""
+        if self._recorders is not None:
+            self._earlier.remove_stale(self._files(done))
+
+    def _files(self, sources: Sequence[Source]) -> Iterator[Path]:
+        yield from (self.folder / name for name in tables.FILES if self._is_pair)
+        for side, kind in self._text_formats():
+            place = self._place(side, kind)
+            if kind == SUBMISSION:
+                yield place / SUBMISSION_FILE
+            else:
+                yield from planned_files(kind, place, sources)
         for source in sources:
             suffixes = (".mp4",) if source.is_video else (".jpg", ".png")
-            stems = self._stems(source, labelled=bool(self._protocol))
+            stems = self._stems(source, labelled=True)
             drawn = [Path(f"{stem}{end}") for stem in stems for end in suffixes]
-            files += [*drawn, self.chart_path(source)] if drawn and source.is_video else drawn
-        check_replaceable(files)
+            yield from [*drawn, self.chart_path(source)] if drawn and source.is_video else drawn
 
     def chart_path(self, video: Source) -> Path:
         return self.folder / f"{video.name}{COUNTS}.png"

@@ -132,25 +132,32 @@ def _write_classes(folder: Path, classes: Sequence[str]) -> None:
         write_result(folder / _CLASS_LIST, "".join(f"{name}\n" for name in classes))
 
 
-def planned_files(
-    kind: str, folder: Path, classes: Sequence[str], sources: Iterable[Source]
-) -> list[Path]:
-    """The files that a format may replace. Refuses a folder where they would mix with labels."""
+def planned_files(kind: str, folder: Path, sources: Iterable[Source]) -> list[Path]:
+    """The files that a format may replace."""
     if kind in _TABLES:
         return [folder / _TABLES[kind]]
-    listed = folder / _CLASS_LIST
-    if listed.exists() and listed.read_text("utf-8-sig", "replace").splitlines() != list(classes):
-        raise InputError(f"{listed}: lists other classes; choose another output folder")
     files: list[Path] = []
     for source in sources:
         if source.is_video:
             files += (folder / f"{source.name}{_FRAMES}").glob("*.txt")
         else:
             files.append(folder / f"{source.name}.txt")
-    neighbours = (path for each in {file.parent for file in files} for path in each.glob("*.txt"))
+    return files
+
+
+def check_folder(
+    kind: str, folder: Path, classes: Sequence[str], sources: Sequence[Source]
+) -> None:
+    """Refuses a folder where text files would mix with labels."""
+    if kind in _TABLES:
+        return
+    listed = folder / _CLASS_LIST
+    if listed.exists() and listed.read_text("utf-8-sig", "replace").splitlines() != list(classes):
+        raise InputError(f"{listed}: lists other classes; choose another output folder")
+    folders = {file.parent for file in planned_files(kind, folder, sources)}
+    neighbours = (path for each in folders for path in each.glob("*.txt"))
     for path in filter(holds_labels, foreign_files(neighbours)):
         raise InputError(f"{path}: holds labels or other boxes; choose another output folder")
-    return files
 
 
 def holds_labels(path: Path) -> bool:

@@ -21,8 +21,7 @@ def foreign_files(paths: Iterable[Path]) -> Iterator[Path]:
     for path in filter(os.path.lexists, paths):
         by_folder[path.parent].append(path)
     for folder, existing in by_folder.items():
-        record = folder / RECORD
-        ours = set(record.read_bytes().splitlines()) if record.is_file() else set()
+        ours = set(_record(folder).splitlines())
         yield from (
             path for path in existing if not (ours and path.is_file() and _line(path, path) in ours)
         )
@@ -35,6 +34,28 @@ def check_replaceable(paths: Iterable[Path]) -> None:
             f"{path}: would be replaced, but is not an untouched result of an earlier run; "
             "remove it or choose another output folder"
         )
+
+
+class EarlierResults:
+    """Our files under the names that a run may write. Refuses as `check_replaceable` does."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._paths = set(filter(os.path.lexists, paths))
+        check_replaceable(sorted(self._paths))
+        folders = {path.parent for path in self._paths}
+        self._recorded = {folder: len(_record(folder)) for folder in folders}
+
+    def remove_stale(self, among: Iterable[Path] | None = None) -> None:
+        """Those that were not written again would pass for results of this run."""
+        fresh = {
+            folder / json.loads(line.partition(b" ")[2])
+            for folder, length in self._recorded.items()
+            for line in _record(folder)[length:].splitlines()
+            if line.endswith(b'"')
+        }
+        stale = (self._paths if among is None else self._paths & set(among)) - fresh
+        for path in stale - set(foreign_files(stale)):
+            path.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -51,6 +72,11 @@ def write_result(path: Path, content: str | bytes | bytearray) -> Path:
     with result_file(path) as draft:
         draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
     return path
+
+
+def _record(folder: Path) -> bytes:
+    record = folder / RECORD
+    return record.read_bytes() if record.is_file() else b""
 
 
 def _line(path: Path, content: Path) -> bytes:

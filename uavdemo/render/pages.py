@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from uavdemo import __version__
-from uavdemo.data.result_files import check_replaceable, write_result
+from uavdemo.data.result_files import EarlierResults, foreign_files, write_result
 from uavdemo.metrics.differences import disagreements
 from uavdemo.metrics.published import PAPERS
 from uavdemo.models.card import describe_budget
@@ -84,23 +84,27 @@ def report_html(report: Report, charts: dict[str, bytes] | None = None) -> str:
     return page.render(report=report, sections=sections, version=__version__)
 
 
-def check_report_folder(folder: Path, sizes: Sequence[int] = ()) -> None:
+def check_report_folder(folder: Path, sizes: Sequence[int] = ()) -> EarlierResults:
     """Refuse a folder in which a report would replace a file of the user's."""
     keys = [_key(view, size) for view in VIEWS.values() for size in (None, *sizes)]
     kinds = {"charts": CHART_FORMATS, "tables": TABLE_FORMATS}
     parts = (f"{name}/{key}.{end}" for name in kinds for key in keys for end in kinds[name])
-    check_replaceable(folder / name for name in ("report.html", *parts))
+    files = {folder / name for name in ("report.html", *parts)}
+    at_other_sizes = {path for name in kinds for path in folder.glob(f"{name}/*-[0-9]*px.*")}
+    return EarlierResults(files | (at_other_sizes - set(foreign_files(at_other_sizes))))
 
 
 def write_report(report: Report, folder: Path) -> Path:
-    check_report_folder(folder, report.sizes)
+    earlier = check_report_folder(folder, report.sizes)
     charts = {}
     for key, view, part in _parts(report, list(VIEWS.values())):
         view.save(part, folder / "tables" / key, TABLE_FORMATS)
         if view.draw:
             view.save(part, folder / "charts" / key, CHART_FORMATS)
             charts[key] = (folder / "charts" / f"{key}.svg").read_bytes()
-    return write_result(folder / "report.html", report_html(report, charts))
+    page = write_result(folder / "report.html", report_html(report, charts))
+    earlier.remove_stale()
+    return page
 
 
 def _parts(report: Report, among: Sequence[View]) -> Iterator[tuple[str, View, Report]]:
