@@ -53,6 +53,8 @@ def test_a_separator_never_decides_the_format(tmp_path, format, usual, separator
 
 
 FLAT_BOX = tags("bndbox", xmin=20, ymin=30, xmax=60, ymax=40)
+ROBOFLOW_BOX = tags("bndbox", xmin=21, xmax=61, ymin=31, ymax=41)
+OUTLINE = tags("polygon", x1=20, y1=30, x2=60, y2=30, x3=60, y3=40)
 ROTATION = f"<attributes>{tags('attribute', name='rotation', value=90.0)}</attributes>"
 
 
@@ -67,6 +69,10 @@ ROTATION = f"<attributes>{tags('attribute', name='rotation', value=90.0)}</attri
             [FLAT],
         ),
         ({"a.xml": voc_object(FLAT_BOX), "labelmap.txt": "# label:color_rgb:parts"}, [FLAT]),
+        ({"a.xml": voc_object(ROBOFLOW_BOX, tags("source", database="roboflow.com"))}, [FLAT]),
+        ({"a.xml": voc_object(f"{OUTLINE}<attributes>a=1, rotation=90.0</attributes>")}, TURNED),
+        ({"a.xml": voc_object(f"{OUTLINE}<deleted>1</deleted>")}, []),
+        ({"a.xml": voc_object(tags("point", x=1, y=2))}, []),
         (
             {
                 "l.json": coco_text([FLAT]).replace(
@@ -142,6 +148,7 @@ def test_visdrone_sequences_give_each_frame_its_rows(tmp_path):
     files = {f"{s}/sequences/s/000000{n}.jpg": None for s in ("train", "val") for n in (1, 2, 3)}
     files["train/annotations/s.txt"] = "1,1,1,1,5,5,1,4,0,0"
     files["val/annotations/s.txt"] = f"3,1,10,20,40,40,1,4,0,0\n1,0,{REGION}"
+    files["val/results/s.txt"] = "3,1,10,20,40,40,0.9,4,-1,-1"
     dataset = read_dataset(write(tmp_path, files | {"val/annotations/log.txt": "done"}))
     assert list(map(named_boxes, dataset.annotations.values())) == [[], [], BOXES[:1]]
     assert list(dataset.ignored) == [tmp_path / "val/sequences/s/0000001.jpg"]
@@ -155,6 +162,7 @@ def test_frames_that_count_from_zero_are_refused(tmp_path):
 
 def test_uavdt_has_its_official_splits_and_ignored_regions(tmp_path):
     files = {"GT/M2_gt_ignore.txt": "1,9,5,6,10,20,1,-1,-1", "GT/M2_gt.txt": "1,1,2,2,9,9,1,1,-1"}
+    files["RES_MOT/SORT/M2.txt"] = "1,1,2,2,9,9,1,-1,-1,-1"
     for name, split, number in (("M1", "train", 1), ("M2", "test", 3)):
         files[f"UAV-benchmark-M/{name}/img000001.jpg"] = None
         files[f"GT/{name}_gt_whole.txt"] = f"1,1,10,20,40,40,1,1,{number}"
@@ -175,6 +183,19 @@ def test_roboflows_empty_parent_is_no_class(tmp_path):
         write(tmp_path, {"a.jpg": None, "l.json": coco_text(categories=categories)})
     )
     assert (dataset.classes, only_boxes(dataset)) == (["car", "van"], BOXES)
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"labels.txt": "labels/a.txt"},
+        {"coco.names": "person", "o.data": "names = data/classes.txt"},
+        {"images/labels.jpg": None, "labels/labels.txt": yolo_text()},
+    ],
+)
+def test_other_lists_do_not_pass_for_the_classes(tmp_path, extra):
+    dataset = read_dataset(write(tmp_path, in_format("yolo") | extra))
+    assert all(named_boxes(labels) == BOXES for labels in dataset.annotations.values())
 
 
 def test_a_name_finds_its_picture_however_its_accents_are_stored(tmp_path):

@@ -1,6 +1,7 @@
 """What the class numbers and image ids of a prediction file stand for."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -109,6 +110,20 @@ def test_visdrone_results_that_count_from_zero_are_noticed(tmp_path):
         write(tmp_path / "p", {"a.txt": shifted}), dataset
     ).detections.values()
     assert named_boxes(found) == BOXES
+
+
+def test_visdrones_rows_may_number_another_datasets_classes(tmp_path):
+    dataset = read_dataset(write(tmp_path / "d", in_format("yolo", BOXES * 4)))
+    usual = visdrone_text(score=0.5)
+    for text in usual, usual.replace("0.5,4", "0.5,1").replace("0.5,5", "0.5,2"):
+        found = read_predictions(write(tmp_path / "p", {"a.txt": text}), dataset)
+        assert names(found) == ["car", "van", "car"]
+
+
+def test_a_zero_is_not_roboflows_empty_parent(tmp_path):
+    labels = coco_labels(1, [0, 1])
+    dataset = replace(labels, class_numbers={"0": ""} | labels.class_numbers)
+    assert names(read(tmp_path, dataset, [("a", 0, 0), ("a", 1, 1)])) == ["car", "bus"]
 
 
 def test_a_model_that_learnt_dont_care_as_a_class_keeps_its_numbers(tmp_path):

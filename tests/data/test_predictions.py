@@ -86,6 +86,8 @@ def scored_document():
         ("voc", {"a.txt": visdrone_text(score=0.5).replace(",", " ")}),
         ("yolo", {"a.txt": yolo_text(end=" 0.5 12")}),
         ("yolo", {"a.txt": yolo_text(end=" 0.5 1")}),
+        ("yolo", {"a.txt": yolo_text(BOXES[:1], " 0.5 1") + yolo_text(BOXES[1:], " 0.5")}),
+        ("yolo", {"a.txt": yolo_text(end=" 0.5"), "results.txt": "1 .05 .03 .2 .5 12.5"}),
         ("yolo", {"a.txt": oriented_text(" 0.5")}),
         ("yolo", {"a.txt": oriented_text(" 0.5 3")}),
         ("yolo", {"a.txt": pose_text(17)}),
@@ -136,11 +138,51 @@ def test_other_tools_files_give_their_boxes(tmp_path, format, files):
         assert (sorted(named_boxes(found)), found.confidence.tolist()) == (sorted(BOXES), [0.5] * 3)
 
 
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [
+        ("x,y,w,h", "20,30,40,10"),
+        ("x,y,width,height", "40,35,40,10"),
+        ("bbox_x,bbox_y,bbox_width,bbox_height", "20,30,40,10"),
+        ("width,height,x0,y0,x1,y1", "200,100,20,30,60,40"),
+        ("width,height,left,top,box_width,box_height", "200,100,20,30,40,10"),
+        ("width,height,x_center,y_center,w,h", "200,100,.2,.35,.2,.1"),
+        ("x1,y1,x2,y2,x3,y3,x4,y4", "20,35,40,30,60,35,40,40"),
+    ],
+)
+@pytest.mark.parametrize(("name", "separator"), [("r.csv", ","), ("r.tsv", "\t")])
+def test_a_tables_columns_say_what_its_box_is(tmp_path, columns, cells, name, separator):
+    car = [("car", 20, 30, 60, 40)]
+    dataset = read_dataset(write(tmp_path / "d", in_format("yolo", car)))
+    text = f"Image File,Predicted Class,Confidence Score,{columns}\na.jpg,0.0,.5,{cells}\nb.jpg,,"
+    read = read_predictions(write(tmp_path / "p", {name: text.replace(",", separator)}), dataset)
+    assert list(map(named_boxes, read.detections.values())) == [car]
+    assert ("x and y are taken to be" in read.notes[0]) == (
+        "x,y" in columns.replace("bbox_", "")[:3]
+    )
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.txt": pose_text(17, end=" 1")},
+        {
+            "comp4_det_test_car.txt": "a 1 11 21 51 61\na 1 61 71 71 77",
+            "comp4_det_test_van.txt": "a 1 101 11 181 91",
+        },
+    ],
+)
+def test_a_sure_pose_and_darknets_results_give_their_boxes(tmp_path, files):
+    dataset = read_dataset(write(tmp_path / "d", in_format("yolo")))
+    [found] = read_predictions(write(tmp_path / "p", files), dataset).detections.values()
+    assert (sorted(named_boxes(found)), found.confidence.tolist()) == (sorted(BOXES), [1] * 3)
+
+
 @pytest.mark.parametrize("format", WRITERS)
 def test_what_predict_writes_reads_back_even_where_names_repeat(tmp_path, format):
     files = {
         f"{stem}.{kind}": text
-        for stem in ("one/a", "two/a", "two/=b.c")
+        for stem in ("one/task1_a", "two/task1_a", "two/=b.c")
         for kind, text in (("jpg", None), ("txt", visdrone_text()))
     }
     dataset = read_dataset(write(tmp_path / "d", files))
@@ -156,6 +198,12 @@ def test_what_predict_writes_reads_back_even_where_names_repeat(tmp_path, format
     read = read_predictions(out, dataset)
     assert {path: named_boxes(found) for path, found in read.detections.items()} == expected
     assert len(read.notes) == 1
+
+
+def test_our_own_table_gives_names_even_where_they_are_digits(tmp_path):
+    dataset = read_dataset(write(tmp_path / "d", in_format("yolo")))
+    files = {"r.csv": "file,frame,class,score,x1,y1,x2,y2\na.jpg,,1,.5,10,20,50,60"}
+    assert read_predictions(write(tmp_path / "p", files), dataset).classes == ["1"]
 
 
 def test_a_numeric_id_finds_a_picture_with_leading_zeros(tmp_path):
@@ -174,6 +222,17 @@ def test_a_sequences_results_find_its_frames(tmp_path):
     assert {path.stem: named_boxes(found) for path, found in read.detections.items()} == {
         "0000002": BOXES[:1]
     }
+
+
+def test_results_for_uavdt_find_its_frames_or_say_that_they_lack_a_class(tmp_path):
+    files = {"M1/img000002.jpg": None, "M1_gt_whole.txt": "2,7,10,20,40,40,1,1,1"}
+    dataset = read_dataset(write(tmp_path / "d", files))
+    files = {"M1.txt": "2,7,10,20,40,40,.5,4,-1,-1", "M2.txt": "2,1,1,1,9,9,.5,4,-1,-1"}
+    read = read_predictions(write(tmp_path / "p", files | {"loss.txt": "1 .5 .2 .3 .2"}), dataset)
+    assert list(map(named_boxes, read.detections.values())) == [BOXES[:1]]
+    for end in ".5,1,-1", ".5,-1,-1,-1":
+        with pytest.raises(InputError, match="line 1: the row gives no class"):
+            read_predictions(write(tmp_path / "p", {"M1.txt": f"2,7,10,20,40,40,{end}"}), dataset)
 
 
 def test_pictures_on_one_side_only_are_reported(tmp_path):
@@ -197,6 +256,7 @@ def test_pictures_on_one_side_only_are_reported(tmp_path):
         ("dota", {"Task1_car.txt": "a .5 1 2 3 4", "Task2_car.txt": ""}, "both hold car"),
         ("coco", {"r.json": coco_text()}, r"annotations\[0\].score: Field required"),
         ("coco", {"r.csv": "file,class,score,x1,y1,x2,y2\na,car,0.5,1,2,3"}, "line 2: '' is not"),
+        ("coco", {"r.csv": "file,class,score,x,y,w,h\na,car,.5,1,1,2,2"}, "corner or its centre"),
         ("coco", {"a.jpg": None}, "holds no predictions"),
     ],
 )
@@ -210,4 +270,4 @@ def test_boxes_that_lie_on_no_object_are_questioned(tmp_path):
     dataset = read_dataset(write(tmp_path / "d", in_format("yolo")))
     score_first = "".join(f"{row[0]} 0.9{row[1:]}\n" for row in yolo_text().splitlines())
     read = read_predictions(write(tmp_path / "p", {"a.txt": score_first}), dataset)
-    assert read.notes[1].startswith("Only 0 labelled objects have a box on them")
+    assert read.notes[1].startswith("Only 0 of 3 checked objects have a box on them")

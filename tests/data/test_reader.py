@@ -110,6 +110,7 @@ def test_damaged_labels_are_read_or_refused_but_never_crash(tmp_path_factory, fo
             voc_text().replace("<xmin>101</xmin>", ""),
             "a.xml, line 3: the object has no bndbox/xmin",
         ),
+        ("voc", "<annotation><objects><object/></objects></annotation>", "object has no name"),
         ("voc", voc_text()[:-4], "a.xml: not readable XML: unclosed token: line 5"),
         ("voc", '<!DOCTYPE a [<!ENTITY b "c">]>' + voc_text(), "it defines entities"),
         ("voc", voc_text(head="<size><width>400</width><height>200</height></size>"), "resized"),
@@ -187,6 +188,10 @@ def test_yolo_polygons_and_poses_give_their_boxes(tmp_path, settings, row):
     assert only_boxes(read_dataset(write(tmp_path, files))) == [("no", 20, 20, 60, 60)]
 
 
+def video_text(boxes):
+    return "".join(f"1,1,{row}\n" for row in visdrone_text(boxes).splitlines())
+
+
 def two_splits(pictures, labels, text):
     """The same file names in train and val, with different boxes."""
     files = {}
@@ -205,6 +210,7 @@ DARKNET = {
     "obj/two/a.txt": yolo_text(),
     "obj.names": "car\nvan",
 }
+VOC = {"b 1.jpg": None, "b 1.xml": voc_text(OTHER), "a 1.jpg": None, "a 1.xml": voc_text()}
 LAYOUTS = {
     "visdrone": two_splits(
         "VisDrone2019-DET-{}/images/a.jpg", "VisDrone2019-DET-{}/annotations/a.txt", visdrone_text
@@ -245,6 +251,20 @@ LAYOUTS = {
         "ImageSets/Main/test.txt": "withheld",
         "ImageSets/Main/car_val.txt": "one/a -1",
     },
+    "darknet beside logs": DARKNET
+    | {"train.txt": "one/a.jpg", "val_list.txt": "two/a.jpg", "val_log.txt": "one/a.jpg 12 ms"},
+    "folders beside lists of errors": YOLO_SPLITS
+    | {"classes.txt": "car\nvan", "val_errors.txt": "gone.jpg"},
+    "names with spaces": VOC | {"train.txt": "b 1", "val.txt": "a 1"},
+    "bare names": VOC | {"train2007.txt": "b 1", "val2007.txt": "a 1"},
+    "voc's lists of another task": VOC
+    | {"ImageSets/Segmentation/train.txt": "b 1", "ImageSets/Segmentation/val.txt": "a 1"},
+    "lists of sequences": {"s/1.jpg": None, "t/1.jpg": None, "train.txt": "s", "val.txt": "t"}
+    | {"s.txt": video_text(OTHER), "t.txt": video_text(BOXES)},
+    "cvat's yaml": YOLO_SPLITS
+    | {"data.yaml": NAMES + "train: images/train\nValidation: images/val"},
+    "yaml without its val list": DARKNET
+    | {"data.yaml": NAMES + "train: obj/one", "valid.txt": "obj/two/a.jpg"},
     "lists": YOLO_SPLITS
     | {"data.yaml": NAMES + "train: train.txt\nval: val.txt"}
     | {"train.txt": "./images/train/a.jpg", "val.txt": "/old/home/images/val/a.jpg"},
@@ -276,8 +296,23 @@ def test_a_list_that_cannot_be_resolved_is_refused(tmp_path, listed, message):
         read_dataset(write(tmp_path, DARKNET | {"train.txt": "one/a.jpg", "test.txt": listed}))
 
 
-def test_pictures_on_a_lone_training_list_are_not_scored(tmp_path):
-    assert only_boxes(read_dataset(write(tmp_path, DARKNET | {"train.txt": "one/a.jpg"}))) == BOXES
+@pytest.mark.parametrize(
+    "extra",
+    [{}, {"trainval.txt": "one/a.jpg\ntwo/a.jpg"}, {"o.data": "train=train.txt\nvalid=train.txt"}],
+)
+def test_pictures_on_a_lone_training_list_are_not_scored(tmp_path, extra):
+    files = DARKNET | {"train.txt": "one/a.jpg"} | extra
+    assert only_boxes(read_dataset(write(tmp_path, files))) == BOXES
+
+
+def test_a_val_list_that_repeats_training_pictures_is_reported(tmp_path):
+    files = DARKNET | {"train.txt": "one/a.jpg\ntwo/a.jpg", "val.txt": "two/a.jpg"}
+    assert "on the training list too: 1" in read_dataset(write(tmp_path, files)).notes[0]
+
+
+def test_a_stray_test_txt_does_not_hide_the_val_folder(tmp_path):
+    files = LAYOUTS["classes.txt"] | {"test.txt": "hello"}
+    assert only_boxes(read_dataset(write(tmp_path, files))) == BOXES
 
 
 def test_a_faulty_val_is_not_passed_over_for_train(tmp_path):

@@ -19,14 +19,15 @@ from uavdemo.data.formats import (
 )
 from uavdemo.data.formats.format import Format, Unusable
 from uavdemo.data.formats.rows import is_blank
+from uavdemo.data.formats.splits import divided
 from uavdemo.data.formats.tree import SPLIT_WORDS, UNSPLIT, Splits, Tree, grouped, stem_key
 from uavdemo.errors import InputError
 
 # Where a folder holds its labels in several formats, the first here is read.
 FORMATS = (
     visdrone.FORMAT,
-    visdrone_video.FORMAT,
     uavdt.FORMAT,
+    visdrone_video.FORMAT,
     dota.FORMAT,
     yolo.FORMAT,
     voc.FORMAT,
@@ -35,6 +36,7 @@ FORMATS = (
     refused.CVAT,
     refused.LABEL_STUDIO,
     refused.PREDICTIONS,
+    refused.PREDICTED_SEQUENCES,
 )
 _SAMPLES = 9  # files that speak for their folder
 _FORMAT_OF_EMPTY_FILES = {"annotations": visdrone.FORMAT, "labeltxt": dota.FORMAT}
@@ -49,7 +51,8 @@ def find_splits(tree: Tree) -> Splits:
     faults = []
     for format, files in _candidates(tree):
         try:
-            return format.find_splits(tree, files)
+            splits = format.find_splits(tree, files)
+            return splits if format.per_picture else divided(tree, splits)
         except Unusable as fault:
             faults.append(fault)
     if configs:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from uavdemo.data.formats import visdrone, yolo
+from uavdemo.data.formats import visdrone, visdrone_video, yolo
 from uavdemo.data.formats.checks import PREDICTED
 from uavdemo.data.formats.format import Format, Unusable
 from uavdemo.data.formats.rows import head
@@ -44,3 +44,4 @@ PREDICTIONS = _refused(
     PREDICTED,
     per_picture=True,
 )
+PREDICTED_SEQUENCES = _refused("predictions", ".txt", visdrone_video.holds_results, PREDICTED)

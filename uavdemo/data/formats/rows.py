@@ -1,7 +1,9 @@
 """Label files as numbered rows, so that a fault can be named by file and line."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +29,7 @@ class Row(NamedTuple):
         if ";" not in text:  # the usual rows, for which a pattern would double the time
             if "," not in text:
                 return text.split() or [""]
-            if text.split() == [text]:
+            if " " not in text and "\t" not in text:
                 return text.split(",")
         parts = re.split(r"\s*;\s*|\s+", text)
         if len(parts) >= 4 and all(_DECIMAL_COMMA.fullmatch(part) for part in parts if "," in part):
@@ -35,15 +37,12 @@ class Row(NamedTuple):
         return re.split(r"\s*[,;]\s*|\s+", text)
 
     def numbers(self, fields: Sequence[str]) -> list[float]:
-        values = []
-        for field in fields:
-            try:
-                value = float(field)
-            except ValueError:
-                raise self.fault(f"{field[:40]!r} is not a number") from None
-            if not -MAX_VALUE < value < MAX_VALUE:
-                raise self.fault(f"{field[:40]!r} is not a usable number")
-            values.append(value)
+        try:
+            values = list(map(float, fields))
+        except ValueError:
+            values = [math.nan]
+        if not math.hypot(*values) < MAX_VALUE:  # one test for the whole row is the quickest
+            raise self.fault(_unusable(fields))
         return values
 
     def corners(self, left: float, top: float, width: float, height: float) -> list[float]:
@@ -62,6 +61,16 @@ class Row(NamedTuple):
         return int(value)
 
 
+def _unusable(fields: Sequence[str]) -> str:
+    for field in fields:
+        try:
+            float(field)
+        except ValueError:
+            return f"{field[:40]!r} is not a number"
+    worst = max(fields, key=lambda field: (math.isnan(float(field)), abs(float(field))))
+    return f"{worst[:40]!r} is not a usable number"
+
+
 def read_text(path: Path) -> str:
     try:
         return path.read_text("utf-8-sig")
@@ -73,7 +82,7 @@ def read_rows(path: Path) -> Iterator[Row]:
     """The lines that are not blank. A spreadsheet saves a blank line as a row of commas."""
     for line, text in enumerate(read_text(path).split("\n"), 1):
         if (text := text.strip()).strip(",;"):
-            yield Row(path, line, text)
+            yield tuple.__new__(Row, (path, line, text))  # as Row(), at half the cost
 
 
 def head(path: Path, size: int = 8192) -> str:
@@ -88,8 +97,8 @@ def is_blank(path: Path) -> bool:
 
 def first_fields(path: Path) -> list[str]:
     """Of the first row that could be a box: four fields or more, mostly numbers. None in a log."""
-    lines = [line.strip() for line in head(path, 2**16).splitlines()[:50]]
-    for line in [line for line in lines if line.strip(",;")][:4]:
+    lines = (line[0].strip() for line in re.finditer(r"[^\r\n]+", head(path, 2**16)))
+    for line in islice((line for line in lines if line.strip(",;")), 4):
         fields = Row(path, 0, line).fields()
         numbers = [bool(_NUMBER.fullmatch(field)) for field in fields]
         if len(fields) >= 4 and numbers[0] and 3 * sum(numbers) >= 2 * len(fields):

@@ -10,11 +10,13 @@ from uavdemo.data.formats.rows import Row, read_rows
 from uavdemo.data.formats.tree import Labelled, Tree, grouped
 from uavdemo.errors import InputError
 
+_FRAME = re.compile(r"(\d+)\D*$")
+
 
 def labelled_frames(tree: Tree, labels: list[Path], name_of: Callable[[Path], str]) -> Labelled:
     """Each frame with the file of its sequence. `name_of` gives a file's sequence."""
     folders = grouped(tree.pictures, lambda picture: str(picture.parent))
-    by_name = grouped(map(Path, folders), lambda folder: _sequence_of(folder).casefold())
+    by_name = grouped(map(Path, folders), lambda folder: sequence_of(folder).casefold())
     pairs: dict[Path, Path | None] = {}
     strays = []
     for label in labels:
@@ -42,7 +44,7 @@ def rows_by_picture(pairs: Iterable[tuple[Path, Path | None]]) -> dict[Path, lis
             files[label] = defaultdict(list)
             for row in read_rows(label):
                 files[label][frame_of(row)].append(row)
-        if not (number := re.search(r"(\d+)\D*$", picture.stem)):
+        if not (number := _FRAME.search(picture.stem)):
             raise InputError(f"{picture}: lies among a sequence's frames, but has no number")
         if label and not int(number[1]) and 0 not in files[label]:
             raise InputError(f"{picture}: the frames are numbered from 0, but their labels from 1")
@@ -54,5 +56,15 @@ def frame_of(row: Row) -> int:
     return row.index_below(10**9, row.numbers(row.fields()[:1])[0], "frame")
 
 
-def _sequence_of(folder: Path) -> str:
+def frame_name(sequence: str, number: int) -> str:
+    return f"{sequence.casefold()}/{number}"
+
+
+def name_as_frame(picture: Path) -> str:
+    """The same for 0000007.jpg and for img000007.jpg."""
+    number = _FRAME.search(picture.stem)
+    return frame_name(sequence_of(picture.parent), int(number[1])) if number else ""
+
+
+def sequence_of(folder: Path) -> str:
     return folder.parent.name if folder.name == "img1" else folder.name  # MOT's layout

@@ -12,9 +12,10 @@ def bounds(points: Sequence[float]) -> list[float]:
 
 def centred(x: float, y: float, width: float, height: float, radians: float = 0) -> list[float]:
     """The bounds of a box that is turned about its centre."""
-    cos, sin = abs(math.cos(radians)), abs(math.sin(radians))
-    across, down = (width * cos + height * sin) / 2, (width * sin + height * cos) / 2
-    return [x - across, y - down, x + across, y + down]
+    if radians:
+        cos, sin = abs(math.cos(radians)), abs(math.sin(radians))
+        width, height = width * cos + height * sin, width * sin + height * cos
+    return [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
 
 
 def turned(xyxy: Sequence[float], degrees: float) -> list[float]:

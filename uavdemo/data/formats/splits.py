@@ -1,8 +1,5 @@
 """Which pictures belong to which split: as Darknet's or VOC's lists say, or else the folders."""
 
-import os
-import re
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,9 +7,10 @@ from pathlib import Path, PureWindowsPath
 
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.formats.endings import Endings
-from uavdemo.data.formats.rows import Row, head, read_rows
+from uavdemo.data.formats.lists import find_lists, nearest
+from uavdemo.data.formats.rows import Row, read_rows
+from uavdemo.data.formats.sequences import sequence_of
 from uavdemo.data.formats.tree import (
-    SPLIT_WORDS,
     UNSPLIT,
     Labelled,
     Splits,
@@ -20,14 +18,8 @@ from uavdemo.data.formats.tree import (
     count_note,
     grouped,
     split_named_in,
-    stem_key,
 )
-from uavdemo.data.pictures import PICTURE_SUFFIXES
 from uavdemo.errors import InputError
-
-# In VOC's ImageSets, car_val.txt is about one class, and Layout/val.txt about another task.
-_VOC_FOLDERS = ("main", "imagesets")
-_OTHER_VOC_TASKS = ("layout", "segmentation", "action")
 
 
 def readers(splits: dict[str, Labelled], read: Callable[[Labelled], Dataset]) -> Splits:
@@ -40,19 +32,41 @@ def readers(splits: dict[str, Labelled], read: Callable[[Labelled], Dataset]) ->
 
 
 def by_split(tree: Tree, everything: Labelled) -> dict[str, Labelled]:
-    if not (lists := _find_lists(tree)):
+    if not (lists := find_lists(tree)):
         return by_folder(tree, everything)
     endings = Endings(tree.pictures)
     splits = {name: _listed(tree, endings, everything, paths) for name, paths in lists.items()}
     if "val" in splits:  # downloads list splits that they lack, or whose labels are withheld
         splits = {k: v for k, v in splits.items() if k == "val" or any(v.pairs.values())}
-    listed = {picture for members in splits.values() for picture in members.pairs}
-    rest = {picture: label for picture, label in everything.pairs.items() if picture not in listed}
+    training = splits.get("train") or splits.get("trainval") or Labelled({}, [])
+    rest = {p: label for p, label in everything.pairs.items() if p not in training.pairs}
     if rest and not splits.keys() & {"val", "test"}:  # or the training pictures would be scored
         remarks = count_note("Pictures that are not on the training list", list(rest))
         return by_folder(tree, Labelled(rest, [], tuple(remarks))) | splits
+    listed = {picture for members in splits.values() for picture in members.pairs}
+    rest = {picture: label for picture, label in rest.items() if picture not in listed}
+    if "val" not in splits and "val" in (folders := by_folder(tree, Labelled(rest, []))):
+        return folders | splits
     remarks = count_note("Pictures that no split lists, left out", list(rest))
-    return {name: replace(members, remarks=tuple(remarks)) for name, members in splits.items()}
+    for name, members in splits.items():
+        held_out = "train" in splits and name in ("val", "test")
+        seen = [picture for picture in members.pairs if held_out and picture in training.pairs]
+        overlap = count_note("Pictures that are on the training list too", seen)
+        splits[name] = replace(members, remarks=(*remarks, *overlap))
+    return splits
+
+
+def divided(tree: Tree, splits: Splits) -> Splits:
+    """Labels of many pictures in one file obey the lists too, if they name no split themselves."""
+    if set(splits) != {UNSPLIT} or not find_lists(tree):
+        return splits
+    whole = splits[UNSPLIT]()
+
+    def read(members: Labelled) -> Dataset:
+        part = whole.subset(filter(whole.annotations.__contains__, members.pairs))
+        return replace(part, notes=(*whole.notes, *members.remarks))
+
+    return readers(by_split(tree, Labelled({p: p for p in whole.annotations}, [])), read)
 
 
 def by_folder(tree: Tree, labelled: Labelled) -> dict[str, Labelled]:
@@ -71,50 +85,15 @@ def by_folder(tree: Tree, labelled: Labelled) -> dict[str, Labelled]:
     }
 
 
-def _find_lists(tree: Tree) -> dict[str, list[Path]]:
-    texts = [path for path in tree.ending_in(".txt") if stem_key(path) not in tree.stems]
-    lists = grouped(filter(_is_list, texts), lambda path: split_named_in(path.stem))
-    for settings in tree.ending_in(".data"):
-        lists |= _darknet_lists(settings, texts)
-    return lists
-
-
-def _is_list(path: Path) -> bool:
-    folder, plain_name = path.parent.name.lower(), path.stem.lower() in SPLIT_WORDS
-    if folder in _VOC_FOLDERS:
-        return plain_name
-    if folder in _OTHER_VOC_TASKS or split_named_in(path.stem) == UNSPLIT:
-        return False
-    lines = [line.strip(' "\t,;') for line in head(path).strip().splitlines()[:3]]
-    names_pictures = any(_is_picture(line) or _is_picture(line.split(" ")[0]) for line in lines)
-    # Other names than the plain ones may be a log's, which can hold a word or number on each line.
-    return names_pictures or (plain_name and all(len(line.split()) <= 1 for line in lines))
-
-
-def _is_picture(written: str) -> bool:
-    is_sentence = re.search(r":\s|^\w+ \d+/\d+ ", written)  # as logs name pictures
-    return PureWindowsPath(written).suffix.lower() in PICTURE_SUFFIXES and not is_sentence
-
-
-def _darknet_lists(settings: Path, texts: list[Path]) -> dict[str, list[Path]]:
-    """The lists that `train = ...` and `valid = ...` name."""
-    lists = {}
-    for word, written in re.findall(r"^\s*(train|valid)\s*=\s*(.*\S)", head(settings), re.M):
-        found = _nearest(Endings(texts).find(written)[0], settings)
-        if len(found) == 1:
-            lists[SPLIT_WORDS[word]] = found
-        elif word == "valid":
-            raise InputError(f"{settings}: valid is {written[:200]!r}, which is not in the dataset")
-    return lists
-
-
 def _listed(tree: Tree, endings: Endings, everything: Labelled, lists: list[Path]) -> Labelled:
     """A fault is kept until the split is read, so that a broken train list does not stop eval."""
     pairs, faults = {}, []
+    folders = grouped(everything.pairs, lambda picture: sequence_of(picture.parent))
     for row in (row for path in lists for row in read_rows(path)):
         try:
-            picture = _picture_of(row, tree, endings, everything)
-            pairs[picture] = everything.pairs.get(picture)
+            frames = [] if endings.find(row.text)[0] else folders.get(row.text)
+            for picture in frames or [_picture_of(row, tree, endings, everything)]:
+                pairs[picture] = everything.pairs.get(picture)
         except InputError as fault:
             faults.append(fault)
     if not any(pairs.values()):
@@ -132,16 +111,9 @@ def _picture_of(row: Row, tree: Tree, endings: Endings, everything: Labelled) ->
         split = split_named_in(row.path.stem)
         found = [picture for picture in found if everything.pairs.get(picture)] or found
         found = [picture for picture in found if tree.split_of(picture) == split] or found
-        found = _nearest(found, row.path)
+        found = nearest(found, row.path)
     if len(found) > 1:
         raise row.fault(f"{written[:200]!r} could be {found[0]} or {found[1]}")
     if not found:
         raise row.fault(f"{written[:200]!r} is not in the dataset")
     return found[0]
-
-
-def _nearest(paths: list[Path], to: Path) -> list[Path]:
-    by_depth = defaultdict(list)
-    for path in paths:
-        by_depth[len(Path(os.path.commonpath([path, to])).parts)].append(path)
-    return by_depth[max(by_depth, default=0)]

@@ -1,5 +1,6 @@
 """Pascal VOC, as DIOR, labelImg, roLabelImg and CVAT write it: an XML file per picture."""
 
+import operator
 import re
 from dataclasses import replace
 from functools import partial
@@ -14,6 +15,10 @@ from uavdemo.data.formats.shapes import bounds, centred, turned
 from uavdemo.data.formats.splits import by_split
 from uavdemo.data.formats.tree import Splits, Tree
 from uavdemo.errors import InputError
+
+_SHAPES = ("robndbox", "polygon", "bndbox")
+# What each adds to xmin, ymin, xmax and ymax. VOC's pixels count from 1, both ends included.
+_VOC, _CVAT, _ROBOFLOW = [1, 1, 0, 0], [0, 0, 0, 0], [1, 1, 1, 1]
 
 
 def _recognises(path: Path) -> bool:
@@ -34,10 +39,18 @@ def _parse(label: Path, picture: Path, from_cvat: bool = False) -> Parsed:
         raise InputError(f"{label}: not Pascal VOC, which starts with <annotation>")
     size = [(root.findtext(f"size/{side}") or "").strip() or "0" for side in ("width", "height")]
     check_stated_size(label, picture, *_row(label, root).numbers(size))
-    from_cvat = from_cvat or _is_from_cvat(root)
-    boxes = [_parse_object(_row(label, each), each, from_cvat) for each in root.findall("object")]
-    remark = "Label files from CVAT, whose corners count from 0"
-    return Parsed(boxes, {remark} if from_cvat else set())
+    parsed, offsets = Parsed(), _VOC
+    if from_cvat or _is_from_cvat(root):
+        offsets = _CVAT
+        parsed.remarks.add("Label files from CVAT, whose corners count from 0")
+    elif (root.findtext("source/database") or "").strip().startswith("roboflow."):
+        offsets = _ROBOFLOW
+    for each in root.iter("object"):
+        if each.find("point") is not None and not {part.tag for part in each} & {*_SHAPES}:
+            parsed.remarks.add("Label files with points, which were left out")  # as DroneVehicle's
+        elif (each.findtext("deleted") or "").strip() != "1":
+            parsed.boxes.append(_parse_object(_row(label, each), each, offsets))
+    return parsed
 
 
 def _is_from_cvat(root: Element) -> bool:
@@ -46,7 +59,7 @@ def _is_from_cvat(root: Element) -> bool:
     return has_attributes or source == ["Unknown", "Unknown"] or "CVAT" in source
 
 
-def _parse_object(row: Row, element: Element, from_cvat: bool) -> tuple[str, list[float]]:
+def _parse_object(row: Row, element: Element, offsets: list[int]) -> tuple[str, list[float]]:
     def texts(*tags: str) -> list[str]:
         found = [(element.findtext(tag) or "").strip() for tag in tags]
         if "" in found:
@@ -61,19 +74,24 @@ def _parse_object(row: Row, element: Element, from_cvat: bool) -> tuple[str, lis
         row.corners(0, 0, width, height)
         return name, centred(x, y, width, height, radians)
     if not is_upright and (outline := _outline(element)):
-        return name, bounds(row.numbers(outline))
-    tags = (f"bndbox/{tag}" for tag in ("xmin", "ymin", "xmax", "ymax"))
-    xmin, ymin, xmax, ymax = row.numbers(texts(*tags))
-    # VOC's own pixels count from 1, and both ends are included.
-    left, top = (xmin, ymin) if from_cvat else (xmin - 1, ymin - 1)
-    row.corners(left, top, xmax - left, ymax - top)
-    degrees = element.findtext("attributes/attribute[name='rotation']/value") or "0"
-    return name, turned([left, top, xmax, ymax], *row.numbers([degrees]))
+        box = bounds(row.numbers(outline))
+    else:
+        tags = (f"bndbox/{tag}" for tag in ("xmin", "ymin", "xmax", "ymax"))
+        box = list(map(operator.sub, row.numbers(texts(*tags)), offsets))
+        row.corners(0, 0, box[2] - box[0], box[3] - box[1])
+    return name, turned(box, *row.numbers([_degrees(element)]))
+
+
+def _degrees(element: Element) -> str:
+    """CVAT's rotation, in its VOC export or in its LabelMe export."""
+    in_text = re.search(r"\brotation=([^,]+)", element.findtext("attributes") or "")
+    in_tags = element.findtext("attributes/attribute[name='rotation']/value")
+    return in_text[1] if in_text else in_tags or "0"
 
 
 def _outline(element: Element) -> list[str]:
     """Corners under any of their names: x1, x_left_top or a point's x."""
-    shapes = (each for each in element if each.tag in ("robndbox", "polygon", "bndbox"))
+    shapes = (each for each in element if each.tag in _SHAPES)
     leaves = [leaf for shape in list(shapes)[:1] for leaf in shape.iter()]
     xs, ys = ([leaf.text or "" for leaf in leaves if leaf.tag[0] == axis] for axis in "xy")
     return (

@@ -1,7 +1,7 @@
 """YOLO: `class x y width height` or a polygon, in fractions of the picture, a file per picture."""
 
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
@@ -9,8 +9,16 @@ from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.data.formats import dota, visdrone, visdrone_video
 from uavdemo.data.formats.checks import not_labels
 from uavdemo.data.formats.format import Format, Unusable
+from uavdemo.data.formats.lists import darknet_settings
 from uavdemo.data.formats.poses import are_poses
-from uavdemo.data.formats.rows import LARGEST_FRACTION, Row, first_fields, has_fraction, read_rows
+from uavdemo.data.formats.rows import (
+    LARGEST_FRACTION,
+    Row,
+    first_fields,
+    has_fraction,
+    is_blank,
+    read_rows,
+)
 from uavdemo.data.formats.shapes import bounds, centred
 from uavdemo.data.formats.splits import by_split, readers
 from uavdemo.data.formats.tree import Labelled, Splits, Tree
@@ -20,7 +28,7 @@ from uavdemo.errors import InputError
 
 def has_rows(path: Path) -> bool:
     """Whether it holds labels or results: any rows of numbers that are no other format's."""
-    others = (visdrone.has_rows, visdrone_video.recognises, dota.recognises)
+    others = (visdrone.has_rows, visdrone_video.has_rows, dota.recognises)
     return bool(first_fields(path)) and not any(recognises(path) for recognises in others)
 
 
@@ -40,17 +48,26 @@ def _find_splits(tree: Tree, labels: list[Path]) -> Splits:
 
 def is_class_list(path: Path) -> bool:
     name = path.name.lower()
-    return name in ("classes.txt", "labels.txt", "_darknet.labels") or name.endswith(".names")
+    if name == "labels.txt":  # unless it is about labels.jpg
+        return not is_blank(path) and not first_fields(path)
+    return name in ("classes.txt", "_darknet.labels") or name.endswith(".names")
 
 
 def listed_classes(files: list[Path]) -> list[str] | None:
     """The names in the classes.txt, or its like, among these files."""
-    lists = {path: [row.text for row in read_rows(path)] for path in filter(is_class_list, files)}
-    first = next(iter(lists), None)
-    for path, names in lists.items():
-        if first and names != lists[first]:
-            raise InputError(f"{path}: lists other classes than {first}")
-    return lists[first] if first else None
+    paths = list(filter(is_class_list, files))
+    chosen = {
+        PureWindowsPath(darknet_settings(path).get("names", "")).name
+        for path in files
+        if path.suffix == ".data"
+    }
+    paths = [path for path in paths if path.name in chosen] or paths
+    paths = [path for path in paths if path.name.lower() != "labels.txt"] or paths
+    lists = [[row.text for row in read_rows(path)] for path in paths]
+    for path, names in zip(paths, lists, strict=True):
+        if names != lists[0]:
+            raise InputError(f"{path}: lists other classes than {paths[0]}")
+    return lists[0] if lists else None
 
 
 def read(members: Labelled, classes: list[str], keypoints: bool = False) -> Dataset:
@@ -75,7 +92,7 @@ def scaled(fractions: np.ndarray, picture: Path) -> np.ndarray:
 
 def shape_bounds(row: Row, shape: list[float]) -> list[float]:
     """Of a box or of at least three points."""
-    if max(map(abs, shape)) > LARGEST_FRACTION:
+    if max(shape) > LARGEST_FRACTION or min(shape) < -LARGEST_FRACTION:
         raise row.fault("the box is in pixels; YOLO labels are fractions of the picture, 0 to 1")
     if len(shape) > 4:
         return bounds(shape)

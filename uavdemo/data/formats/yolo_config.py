@@ -17,6 +17,7 @@ from uavdemo.data.formats.checks import invalid
 from uavdemo.data.formats.rows import head, read_rows, read_text
 from uavdemo.data.formats.splits import by_split, readers
 from uavdemo.data.formats.tree import (
+    SPLIT_WORDS,
     Labelled,
     Splits,
     Tree,
@@ -59,7 +60,7 @@ def find_splits(tree: Tree, configs: list[Path]) -> Splits:
     path, *others = configs
     if others:
         raise InputError(f"{path} and {others[0]} both describe a dataset; keep or name just one")
-    config = _Config(tree, path, _read_settings(path))
+    config = _Config(tree, path, _with_lists_beside(path, _read_settings(path)))
     classes = config.classes()
     read = partial(yolo.read, classes=classes, keypoints=bool(config.settings.kpt_shape))
     if not any(map(config.entries, ("train", "val", "test"))):
@@ -82,13 +83,24 @@ def find_splits(tree: Tree, configs: list[Path]) -> Splits:
 def _read_settings(path: Path) -> _Settings:
     try:
         # BaseLoader leaves every value a string, so a class may be called "no" or "007".
-        return _Settings.model_validate(yaml.load(read_text(path), yaml.BaseLoader))
+        settings = yaml.load(read_text(path), yaml.BaseLoader)
+        if isinstance(settings, dict):  # CVAT spells a split as its subset was: Validation
+            settings = {key.lower(): value for key, value in settings.items()} | settings
+        return _Settings.model_validate(settings)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
         raise InputError(f"{path}{place}: not valid YAML") from None
     except ValidationError as error:
         raise invalid(path, error) from None
+
+
+def _with_lists_beside(path: Path, settings: _Settings) -> _Settings:
+    """A yaml that names only its training pictures must not get them scored."""
+    if not settings.train or settings.val or settings.test:
+        return settings
+    lists = {SPLIT_WORDS.get(file.stem.lower()): file.name for file in path.parent.glob("*.txt")}
+    return settings.model_copy(update={key: lists.get(key, "") for key in ("val", "test")})
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,8 @@ def match_classes(
     `on_labels` counts the boxes of each `used` number by the `name_key` of the label under them.
     `read_the_labels` says that the tool knew the label file, since it uses its image ids.
     """
-    lists, classes = _lists(results, dataset), results.classes or dataset.classes
+    own = [*(results.classes or results.usual_classes)]
+    lists, classes = _lists(results, own, dataset, used), results.classes or own + dataset.classes
     if choice != ClassNumbers.AUTO:
         if choice not in lists:
             raise InputError(f"{source}: {_OPTION} can only be {' or '.join(lists)} for it")
@@ -46,36 +47,45 @@ def match_classes(
         return {number: number for number in used}, "classes go by name"
     elif results.classes and results.first_number == ClassNumbers.FROM_0:
         choice = ClassNumbers.FROM_0  # YOLO's rows with their own list leave no doubt
-    elif not results.classes and not dataset.numbered_classes():
+    elif not own and not dataset.numbered_classes():
         raise InputError(f"{source}: its classes are numbers, but the dataset's have none; {_LIST}")
     else:
         usual = _usual(results, dataset, read_the_labels)
         choice = _by_evidence(source, lists, usual, used, on_labels, classes)
-        if not results.classes:
+        if not own:
             _check_agreement(source, choice, lists[choice], used, on_labels, classes)
     names = {number: name for number, name in lists[choice].items() if name in classes}
-    whose = "" if results.classes or choice not in _COUNTED else " in the dataset's classes"
+    whose = "" if own or choice not in _COUNTED else " in the dataset's classes"
     return names, f"class {_example(names, used)}, {_HOW[choice]}{whose}"
 
 
-def _lists(results: Results, dataset: Dataset) -> dict[ClassNumbers, dict[str, str]]:
+def _lists(
+    results: Results, own: list[str], dataset: Dataset, used: Sequence[str]
+) -> dict[ClassNumbers, dict[str, str]]:
+    """`own` are the classes that the files or their format give, if any."""
+
     def counted(names: Sequence[str], first: int) -> dict[str, str]:
         return {str(number): name for number, name in enumerate(names, first)}
 
-    classes = results.classes or dataset.classes
+    classes, ids = own or dataset.classes, dataset.numbered_classes()
     lists = {ClassNumbers.FROM_1: counted(classes, 1), ClassNumbers.FROM_0: counted(classes, 0)}
-    if results.spare_numbers:
-        lists[ClassNumbers.FROM_1] |= {"0": "", str(len(classes) + 1): ""}
-    if not results.classes and (ids := dataset.numbered_classes()):
-        lists[ClassNumbers.IDS] = ids
-        lists[ClassNumbers.ALL_FROM_1] = counted(list(ids.values()), 1)
-        lists[ClassNumbers.ALL_FROM_0] = counted(list(ids.values()), 0)
-    return lists
+    if results.usual_classes:
+        lists[ClassNumbers.FROM_1] |= {"0": "no class", str(len(classes) + 1): "no class"}
+    if results.classes or not ids or own == dataset.classes:
+        return lists
+    of_labels = {
+        ClassNumbers.IDS: ids,
+        ClassNumbers.ALL_FROM_1: counted(list(ids.values()), 1),
+        ClassNumbers.ALL_FROM_0: counted(list(ids.values()), 0),
+    }
+    # VisDrone's rows hold another dataset's classes only if that has all their numbers.
+    needed = set(used) if own else set()
+    return lists | {kind: names for kind, names in of_labels.items() if names.keys() >= needed}
 
 
 def _usual(results: Results, dataset: Dataset, read_the_labels: bool) -> list[ClassNumbers]:
     first = results.first_number or ClassNumbers.FROM_1
-    if results.classes:
+    if results.classes or results.usual_classes:
         return [first]
     if dataset.format == "yolo" and dataset.class_numbers:  # its models learnt DontCare too
         return [ClassNumbers(f"all-{first}")]
@@ -104,7 +114,7 @@ def _by_evidence(
     usual = [kind for kind in usual if kind in possible]
     if not usual and "0" in used and ClassNumbers.FROM_0 in possible:
         usual = [ClassNumbers.FROM_0]
-    complete = [kind for kind in possible if lists[kind].keys() >= set(used)]
+    complete = [kind for kind in possible if all(map(lists[kind].get, used))]
     kind, *others = settle(possible, usual, complete, on_labels)
     if others:
         number = next(n for n in used if readings[kind].get(n) != readings[others[0]].get(n))

@@ -48,7 +48,8 @@ def _read(files: list[Path], folder: Path, listed: list[str]) -> Results:
         pictures = {entry["id"]: entry["file_name"] for entry in document["images"]}
     else:
         entries = parse_json(path, list[_Result])
-    by_picture = defaultdict(list)
+    by_picture: dict[str, Found] = defaultdict(Found)
+    numbers = set()
     for number, entry in enumerate(entries):
         name = entry.get("category_name") or classes.get(entry["category_id"])
         if classes and not name:
@@ -56,11 +57,12 @@ def _read(files: list[Path], folder: Path, listed: list[str]) -> Results:
         if not (box := _box(entry)):
             raise InputError(f"{path}, [{number}]: has no bbox")
         picture = entry.get("file_name") or pictures.get(entry["image_id"], entry["image_id"])
-        by_picture[picture].append(
-            Found(name or entry["category_id"], entry["score"], box, not name)
-        )
+        by_picture[picture].add(name or entry["category_id"], entry["score"], box)
+        if not name:
+            numbers.add(entry["category_id"])
     return Results(
         by_picture,
+        numbers,
         may_be_ids=not pictures and not all("file_name" in entry for entry in entries),
         first_number=ClassNumbers.FROM_1 if entries and _is_ultralytics(entries[0]) else None,
         classes=list(classes.values()) or listed,
@@ -82,4 +84,4 @@ def _is_ultralytics(entry: _Result) -> bool:
     return "rbox" in entry or (bool(stem) and stem.lstrip("0") == entry["image_id"].lstrip("0"))
 
 
-FORMAT = ResultFormat("COCO", ".json", _recognises, _read)
+FORMAT = ResultFormat("COCO", (".json",), _recognises, _read)

@@ -1,18 +1,21 @@
 """The table of prediction formats, and which of them some files are in."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from uavdemo.data.dataset import Dataset
-from uavdemo.data.formats.rows import is_blank
-from uavdemo.data.formats.tree import stem_key
+from uavdemo.data.dataset import Dataset, spread
+from uavdemo.data.formats.endings import folded
+from uavdemo.data.formats.rows import first_fields, is_blank
 from uavdemo.data.formats.yolo import is_class_list, listed_classes
 from uavdemo.data.results import coco, dota, table, visdrone, yolo
-from uavdemo.data.results.format import ResultFormat, Results
+from uavdemo.data.results.format import Found, ResultFormat, Results, name_in
+from uavdemo.data.results.pictures import no_picture_matches
 from uavdemo.errors import InputError
 
 # Where a folder holds several, the first here is read. An Ultralytics run has a predictions.json
-# beside text files that may lack their confidences.
-FORMATS = (coco.FORMAT, dota.FORMAT, visdrone.FORMAT, yolo.FORMAT, visdrone.SEQUENCES, table.FORMAT)
+# beside text files that may lack their confidences, and a picture may be called task1_a.
+FORMATS = (coco.FORMAT, visdrone.FORMAT, yolo.FORMAT, visdrone.SEQUENCES, dota.FORMAT, table.FORMAT)
+_SAMPLES = 50
 
 
 def read_results(
@@ -21,41 +24,58 @@ def read_results(
     """The predictions among the files, which may include logs, and what was read, in words."""
     listed = listed_classes(files) or []
     files = [path for path in files if not is_class_list(path)]
-    stems = set(map(stem_key, dataset.annotations))
     for format in FORMATS:
-        if own := _files_of(format, files, stems):
+        if _are_in(format, own := _candidates(format, files, dataset)):
             break
     else:
-        format, own = _best_guess(source, files, stems)
+        format, own = _best_guess(source, files, folder, dataset)
+    results = format.read(own, folder, listed)
+    if format.file_names:  # other pictures' files are only counted, since they may as well be logs
+        taken, places = set(own), {path.parent for path in own}
+        others = (path for path in files if path not in taken and path.parent in places)
+        strays = {name_in(folder, path): Found() for path in others if _may_hold_boxes(path)}
+        results = replace(results, by_picture=strays | results.by_picture)
     what = own[0].name if len(own) == 1 else f"{len(own):,} files such as {own[0].name}"
-    return format.read(own, folder, listed), f"{what} as {format.name} results"
+    return results, f"{what} as {format.name} results"
 
 
-def _files_of(format: ResultFormat, files: list[Path], stems: set[str]) -> list[Path]:
-    files = [path for path in files if path.suffix.lower() == format.suffix]
-    recognised = set(filter(format.recognises, files))
-    if not format.per_picture:
-        return [path for path in files if path in recognised]
-    # Files that are named like pictures decide, and none of them is passed over as a log.
-    named = {path for path in files if stem_key(path) in stems}
-    filled = {path for path in named if not is_blank(path)}
-    folders = {path.parent for path in (recognised & filled if named else recognised)}
-    if not folders or 2 * len(recognised & filled) < sum(p.parent in folders for p in filled):
-        return []
-    return [
-        path for path in files if path in named or (path in recognised and path.parent in folders)
-    ]
+def _candidates(format: ResultFormat, files: list[Path], dataset: Dataset) -> list[Path]:
+    """None that is named after the dataset's pictures is passed over as a log."""
+    files = [path for path in files if path.suffix.lower() in format.suffixes]
+    if not format.file_names:
+        return list(filter(format.recognises, files))
+    names = {_key(name) for picture in dataset.annotations for name in format.file_names(picture)}
+    return [path for path in files if _key(path.stem) in names]
+
+
+def _key(name: str) -> str:
+    return folded(name).lstrip("0")
+
+
+def _are_in(format: ResultFormat, files: list[Path]) -> bool:
+    if not format.file_names:
+        return bool(files)
+    filled = spread((path for path in files if not is_blank(path)), _SAMPLES)
+    recognised = list(filter(format.recognises, filled))
+    places = {path.parent for path in recognised}
+    return bool(places) and 2 * len(recognised) >= sum(path.parent in places for path in filled)
+
+
+def _may_hold_boxes(path: Path) -> bool:
+    return path.suffix.lower() == ".txt" and (is_blank(path) or bool(first_fields(path)))
 
 
 def _best_guess(
-    source: Path, files: list[Path], stems: set[str]
+    source: Path, files: list[Path], folder: Path, dataset: Dataset
 ) -> tuple[ResultFormat, list[Path]]:
     """Files that are all empty, or faulty from the start; reading them names the fault."""
-    texts = [path for path in files if path.suffix.lower() == ".txt"]
-    if own := [path for path in texts if stem_key(path) in stems or is_blank(path)]:
-        return yolo.FORMAT, own
+    for format in (yolo.FORMAT, visdrone.SEQUENCES):
+        if own := _candidates(format, files, dataset):
+            return format, own
+    for path in filter(_may_hold_boxes, files):
+        raise no_picture_matches(source, name_in(folder, path))
     for format in (coco.FORMAT, table.FORMAT):
-        if len(own := [path for path in files if path.suffix.lower() == format.suffix]) == 1:
+        if len(own := [path for path in files if path.suffix.lower() in format.suffixes]) == 1:
             return format, own
     names = ", ".join(format.name for format in FORMATS)
     raise InputError(f"{source}: holds no predictions in a format that is read ({names})")

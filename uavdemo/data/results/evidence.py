@@ -12,16 +12,16 @@ Reading = Mapping[str, Hashable]
 """What each number that the file uses would stand for. One that has no meaning is absent."""
 
 ENOUGH = 10  # boxes that overrule a convention, or choose between two
-_CLEARLY = 3  # times the support of the other reading
+CLEARLY = 3  # times the support of the other reading
 _SUREST = 300  # of a picture's boxes
 _IOU = 0.5
 
 
-def surest_on_labels(labels: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def surest_on_labels(labels: np.ndarray, boxes: np.ndarray, scores: list[float]) -> np.ndarray:
     """For each label the index of the surest box that lies on it, or -1."""
     if not len(labels) or not len(boxes):
         return np.full(len(labels), -1)
-    order = np.argsort(-scores, kind="stable")[:_SUREST]
+    order = np.argsort(np.negative(scores), kind="stable")[:_SUREST]
     hits = sv.box_iou_batch(labels, boxes[order]) >= _IOU
     return np.where(hits.any(axis=1), order[hits.argmax(axis=1)], -1)
 
@@ -42,7 +42,7 @@ def settle(
     def beats(one: K, other: K, least: int = 1) -> bool:
         ours, theirs = readings[one].items(), readings[other].items()
         gained, lost = (sum(support[p] for p in a - b) for a, b in ((ours, theirs), (theirs, ours)))
-        return gained >= max(least, _CLEARLY * lost)
+        return gained >= max(least, CLEARLY * lost)
 
     def distinct(keys: Sequence[K]) -> list[K]:
         return [

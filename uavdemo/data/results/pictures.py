@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 
-import numpy as np
-
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.formats.endings import Endings
+from uavdemo.data.formats.sequences import name_as_frame
+from uavdemo.data.formats.tree import grouped
 from uavdemo.data.numbering import ImageIds
 from uavdemo.data.results.evidence import settle, surest_on_labels
 from uavdemo.data.results.format import Results
@@ -25,16 +25,14 @@ def match_pictures(
     }
     if not (ids and choice == ImageIds.IDS):
         try:
-            readings[ImageIds.NAMES] = _by_name(source, keys, dataset)
+            readings[ImageIds.NAMES] = _by_name(source, keys, dataset, results.by_frame)
         except InputError:
             if not readings[ImageIds.IDS]:
                 raise
     readings = {kind: reading for kind, reading in readings.items() if reading}
     if not readings:
         if keys:
-            raise InputError(
-                f"{source}: none of its pictures, such as {keys[0]!r}, is in the dataset"
-            )
+            raise no_picture_matches(source, keys[0])
         return {}, ImageIds.NAMES
     possible = list(readings)
     if len(possible) > 1:
@@ -52,25 +50,30 @@ def match_pictures(
     return readings[possible[0]], possible[0]
 
 
+def no_picture_matches(source: Path, example: str) -> InputError:
+    return InputError(f"{source}: none of its pictures, such as {example!r}, is in the dataset")
+
+
 def _support(
     results: Results, dataset: Dataset, readings: Iterable[dict[str, Path]]
 ) -> Counter[tuple[str, Hashable]]:
     support: Counter[tuple[str, Hashable]] = Counter()
     for key, picture in {pair for reading in readings for pair in reading.items()}:
-        _, scores, boxes, _ = map(np.array, zip(*results.by_picture[key], strict=True))
-        hits = surest_on_labels(dataset.annotations[picture].xyxy, boxes, scores)
+        found = results.by_picture[key]
+        hits = surest_on_labels(dataset.annotations[picture].xyxy, found.xyxy(), found.scores)
         support[key, picture] = int((hits >= 0).sum())
     return support
 
 
-def _by_name(source: Path, names: list[str], dataset: Dataset) -> dict[str, Path]:
+def _by_name(source: Path, names: list[str], dataset: Dataset, by_frame: bool) -> dict[str, Path]:
     endings = Endings(dataset.annotations)
+    frames = grouped(dataset.annotations, name_as_frame) if by_frame else {}
     # Tools that take ids for numbers drop the leading zeros of 000042.jpg.
     padded = {picture.stem.lstrip("0"): picture.stem for picture in dataset.annotations}
     claims: dict[Path, list[tuple[int, str]]] = {}
     for name in names:
-        pictures, depth = endings.find(name)
-        if not pictures and name.isdigit():
+        pictures, depth = (frames.get(name, []), 0) if by_frame else endings.find(name)
+        if not pictures and name.isdigit() and not by_frame:
             pictures, depth = endings.find(padded.get(name.lstrip("0"), name))[0], 0
         if len(pictures) > 1:
             raise InputError(f"{source}: {name!r} could be {pictures[0]} or {pictures[1]}")
