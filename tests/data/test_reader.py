@@ -305,6 +305,13 @@ def test_pictures_on_a_lone_training_list_are_not_scored(tmp_path, extra):
     assert only_boxes(read_dataset(write(tmp_path, files))) == BOXES
 
 
+def test_a_lone_training_list_counts_in_a_train_folder_and_must_be_resolved(tmp_path):
+    files = {name.replace("obj/", "obj_train_data/"): text for name, text in DARKNET.items()}
+    assert only_boxes(read_dataset(write(tmp_path, files | {"train.txt": "one/a.jpg"}))) == BOXES
+    with pytest.raises(InputError, match=r"train\.txt, line 1"):
+        read_dataset(write(tmp_path, {"train.txt": "one/a.png"}))
+
+
 def test_a_val_list_that_repeats_training_pictures_is_reported(tmp_path):
     files = DARKNET | {"train.txt": "one/a.jpg\ntwo/a.jpg", "val.txt": "two/a.jpg"}
     assert "on the training list too: 1" in read_dataset(write(tmp_path, files)).notes[0]

@@ -42,7 +42,10 @@ def by_split(tree: Tree, everything: Labelled) -> dict[str, Labelled]:
     rest = {p: label for p, label in everything.pairs.items() if p not in training.pairs}
     if rest and not splits.keys() & {"val", "test"}:  # or the training pictures would be scored
         remarks = count_note("Pictures that are not on the training list", list(rest))
-        return by_folder(tree, Labelled(rest, [], tuple(remarks))) | splits
+        others = Labelled(rest, [], tuple(remarks))
+        if (folders := by_folder(tree, others)).keys() & {"val", "test"}:
+            return folders | splits
+        return {UNSPLIT: replace(others, fault=training.fault)} | splits
     listed = {picture for members in splits.values() for picture in members.pairs}
     rest = {picture: label for picture, label in rest.items() if picture not in listed}
     if "val" not in splits and "val" in (folders := by_folder(tree, Labelled(rest, []))):
