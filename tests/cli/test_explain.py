@@ -111,6 +111,7 @@ def test_a_users_file_is_never_replaced(run, spotters, tmp_path):
     array.write_text("mine")
     status, _, error = run("explain scene.png --model a --out .")
     assert status == 2 and array.name in error and array.read_text() == "mine"
+    assert list(tmp_path.glob("scene-*")) == [array]
 
 
 def test_faithfulness_tells_a_specific_method_from_a_blurred_one(run, spotters, tmp_path):

@@ -1,3 +1,4 @@
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -51,9 +52,11 @@ def test_an_object_too_small_is_found_at_the_size_that_is_advised(ask):
     (small,) = ask([detector], image, box=(100, 100, 106, 106))
     assert small.diagnosis.outcome == Outcome.NOTHING
     assert [each.size for each in small.advice.remedies] == [1536]
-    assert small.advice.statement.startswith("Found at 1536 px.")
+    assert small.advice.statement.startswith("It is found at 1536 px.")
     (tiny,) = ask([detector], image, box=(900, 100, 902, 102))
-    assert not tiny.advice.remedies and "Neither helps" in tiny.advice.statement
+    assert (
+        not tiny.advice.remedies and "Neither a threshold nor a size helps" in tiny.advice.statement
+    )
 
 
 def test_a_neighbour_is_lost_to_nms(ask):
@@ -146,7 +149,7 @@ def test_a_file_of_predictions_has_a_reason_but_no_map():
     explainer = Explainer(run_models(image, [BlockDetector()], 0.5), [None], image)
     (answer,) = explainer.with_advice(explainer.explain(Question(object_id=0))).answers
     assert answer.diagnosis.outcome == Outcome.THRESHOLD and "no map" in answer.statement
-    assert answer.advice.statement == "Found at a threshold of 0.29."
+    assert answer.advice.statement == "It is found at a threshold of 0.29."
 
 
 @pytest.mark.parametrize(
@@ -202,3 +205,12 @@ def test_a_method_that_cannot_single_out_an_object_says_so(caplog):
 def test_a_bad_question_gets_a_plain_message(arguments, message):
     with pytest.raises(uavdemo.InputError, match=message):
         uavdemo.heatmap(spotter(), picture(), **arguments)
+
+
+def test_an_explanation_can_leave_a_forked_process():
+    detectors, image = [spotter()], picture((6, 6, DIM_RED))
+    explainer = Explainer(run_models(image, detectors), detectors, image)
+    explanation = explainer.with_evidence(
+        explainer.with_advice(explainer.explain(Question(object_id=0)))
+    )
+    assert pickle.loads(pickle.dumps(explanation)).summaries() == explanation.summaries()

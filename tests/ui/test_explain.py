@@ -101,7 +101,7 @@ def test_objects_are_explained_in_both_models(page):
 
 
 def test_one_click_applies_what_would_find_the_object(page):
-    expect(page.locator(".advice").last).to_contain_text("Found at a threshold of 0.11")
+    expect(page.locator(".advice").last).to_contain_text("found at a threshold of 0.11")
     page.get_by_role("button", name="Show it at a threshold of 0.11").click()
     expect(page.locator(".outcome")).to_have_text(["found", "found"])
     expect(page.get_by_label("number input for Threshold")).to_have_value("0.11")

@@ -5,16 +5,16 @@ import shutil
 from collections import Counter
 
 import pytest
-from uavdemo.explain.subject import Subject
-from uavdemo.ui.explain.state import ExplainState
 
 from uavdemo.explain.diagnosis import Outcome, diagnose
+from uavdemo.explain.subject import Subject
 from uavdemo.ui.benchmark import scoring
 from uavdemo.ui.benchmark.display import row_for_compare
 from uavdemo.ui.benchmark.state import BenchmarkState, Choice, Order
 from uavdemo.ui.compare import intake, picture
 from uavdemo.ui.compare.state import CompareState
 from uavdemo.ui.explain import handlers, work
+from uavdemo.ui.explain.state import ExplainState
 from uavdemo.ui.models import DEFAULT_MODELS
 from uavdemo.ui.requests import Job, Requests
 from uavdemo.ui.settings import Settings

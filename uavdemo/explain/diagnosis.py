@@ -194,7 +194,9 @@ class _Case:
 
     def _judged(self, result: Diagnosis) -> Diagnosis:
         if label := self.object.label:
-            reason = f"{result.reason} The label says {label.class_name}."
+            other = self.opinion.best and not self.subject.is_expected(self.opinion.best.class_name)
+            says = "names another class," if other else "says"
+            reason = f"{result.reason} The label {says} {label.class_name}."
             return replace(result, reason=reason, correct=False)
         if any(each.match == Match.FALSE_ALARM for each in self.object.claims):
             reason = f"{result.reason} No label matches it, so that is right."

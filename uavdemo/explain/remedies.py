@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from uavdemo.comparison.comparison import Comparison
 from uavdemo.errors import InputError
@@ -28,28 +29,26 @@ class Advice:
 
 def advise(comparison: Comparison, model: str, subject: Subject, passes: Passes | None) -> Advice:
     """For an object that the model does not find as things stand."""
-    remedies, tried = [], []
+    remedies, in_vain = [], []
     if counting := subject.counting(model):
         threshold = max(math.floor(counting[0].score * 100) / 100, comparison.lowest)
         remedies.append(Remedy(f"at a threshold of {threshold:g}", threshold, comparison.size))
-    for size in _other_sizes(passes) if passes else ():
-        if passes and _finds(comparison, model, subject, passes, size):
-            remedies.append(Remedy(_at(size), comparison.thresholds[model], size))
-            break
-        tried.append(_at(size))
+    else:
+        in_vain.append(f"at any threshold down to {comparison.lowest:g}")
+    if passes and (sizes := _other_sizes(passes)):
+        helping = (size for size in sizes if _finds(comparison, model, subject, passes, size))
+        if first := list(islice(helping, 1)):
+            remedies.append(Remedy(_at(first[0]), comparison.thresholds[model], first[0]))
+        else:
+            in_vain.append(" or ".join(map(_at, sizes)))
 
-    sizes = " or ".join(tried)
-    low = f"at any threshold down to {comparison.lowest:g}"
-    if not remedies:
-        return Advice(
-            (), f"Neither helps: not found {low}, nor {sizes}." if tried else f"Not found {low}."
-        )
-    statement = f"Found {', or '.join(remedy.words for remedy in remedies)}."
-    if not counting:
-        statement += f" Not found {low}."
-    elif len(remedies) == 1 and tried:
-        statement += f" Not found {sizes}."
-    return Advice(tuple(remedies), statement)
+    found = f"found as {subject.expected}" if subject.expected else "found"
+    sentences = ["Neither a threshold nor a size helps."] if len(in_vain) == 2 else []
+    if remedies:
+        sentences.append(f"It is {found} {', or '.join(each.words for each in remedies)}.")
+    if in_vain:
+        sentences.append(f"It is not {found} {', nor '.join(in_vain)}.")
+    return Advice(tuple(remedies), " ".join(sentences))
 
 
 def _other_sizes(passes: Passes) -> list[int | None]:

@@ -1,7 +1,7 @@
 """Which object of the comparison a question means."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -62,19 +62,19 @@ def subject_of(
         box = x1, y1, x2, y2
         chosen = object_in(comparison, box, question.class_name) or _unboxed(comparison, box)
         return Subject(chosen, asked=box, asked_class=question.class_name)
-    subject = Subject(_unboxed(comparison, (0, 0, 0, 0)), asked_class=question.class_name)
+    point, choices = None, []
     if question.point is not None:
         x, y = _checked(question.point, "point", size)
-        choices = objects_at(comparison, (x, y), question.class_name)
-        subject = replace(subject, point=(x, y), choices=tuple(choices))
+        point, choices = (x, y), objects_at(comparison, (x, y), question.class_name)
     if question.object_id is not None:
         if not 0 <= question.object_id < len(comparison.objects):
             raise InputError(f"the comparison has no object {question.object_id}")
-        return replace(subject, object=comparison.objects[question.object_id])
-    if subject.choices:
-        return replace(subject, object=subject.choices[0])
-    box = _surest_candidate(np.array(subject.point), passes)
-    return replace(subject, object=_unboxed(comparison, box))
+        chosen = comparison.objects[question.object_id]
+    elif choices:
+        chosen = choices[0]
+    else:
+        chosen = _unboxed(comparison, _surest_candidate(np.array(point), passes))
+    return Subject(chosen, None, point, question.class_name, tuple(choices))
 
 
 def object_in(comparison: Comparison, box: Box, class_name: str | None = None) -> Object | None:

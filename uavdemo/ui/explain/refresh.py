@@ -1,15 +1,18 @@
 """Catching up with the controls, a step at a time. Heavy imports wait for the first request."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from uavdemo.ui.assets import as_value
 from uavdemo.ui.explain import work
 from uavdemo.ui.explain.state import Choice, ExplainState, Part, Scene, Setup, is_current
 from uavdemo.ui.handlers import plain_errors
-from uavdemo.ui.requests import Request
 from uavdemo.ui.settings import Settings
+
+_turns: WeakKeyDictionary[ExplainState, threading.Lock] = WeakKeyDictionary()
 
 
 def value_of(state: ExplainState, failed: bool = False) -> str:
@@ -21,7 +24,7 @@ def value_of(state: ExplainState, failed: bool = False) -> str:
         value["picture"] = payload.picture(state.scene)
         value["whole"] = state.whole and state.whole.shown
         value["object"] = state.choice and state.object and state.object.shown
-    if state.setup.picture and not failed:
+    if not failed:
         value["waiting"] = _missing(state)
     return as_value(value)
 
@@ -32,8 +35,11 @@ def refresh(settings: Settings, state: ExplainState) -> Iterator[str]:
     yield value_of(state)
     try:
         with plain_errors():
-            while request.is_current and state.setup.picture and (missing := _missing(state)):
-                _STEPS[missing[0]](settings, state, request)
+            while request.is_current and _missing(state):
+                # An earlier refresh may be in the middle of the very step that is needed.
+                with _turns.setdefault(state, threading.Lock()):
+                    for step in _missing(state)[:1] if request.is_current else ():
+                        _STEPS[step](settings, state)
                 yield value_of(state)
     except Exception:
         if request.is_current:
@@ -45,7 +51,7 @@ def refresh(settings: Settings, state: ExplainState) -> Iterator[str]:
 def _missing(state: ExplainState) -> list[str]:
     """In the order of work. The object comes before the picture, which may have many tiles."""
     if not state.has_scene:
-        return ["scene"]
+        return ["scene"] if state.setup.picture else []
     part = state.object if is_current(state.object, state.object_query) else None
     done = {
         "object": part or not state.choice,
@@ -56,11 +62,11 @@ def _missing(state: ExplainState) -> list[str]:
     return [step for step, is_done in done.items() if not is_done]
 
 
-def _make_scene(settings: Settings, state: ExplainState, request: Request) -> None:
+def _make_scene(settings: Settings, state: ExplainState) -> None:
     before, handed = state.scene, state.handed
     setup = Setup(handed.picture, handed.keys, handed.comparison.size) if handed else state.setup
     scene = work.scene_of(setup, handed.comparison if handed else None, before, settings)
-    if not request.is_current:
+    if state.handed is not handed or not (handed or state.setup == setup):
         return
     if before and not handed and state.choice:
         state.choice = _carried_over(state.choice, before, scene)
@@ -84,16 +90,15 @@ def _carried_over(choice: Choice, before: Scene, scene: Scene) -> Choice:
     return Choice(choice.point, new.id) if new else Choice(box=old.box)
 
 
-def _make_whole(settings: Settings, state: ExplainState, request: Request) -> None:
+def _make_whole(settings: Settings, state: ExplainState) -> None:
     from uavdemo.ui.explain import payload
 
     query = state.whole_query
     explanation = work.explain(query, settings)
-    if query.scene is state.scene:
-        state.whole = Part(query, explanation, payload.whole(query, explanation))
+    state.whole = Part(query, explanation, payload.whole(query, explanation))
 
 
-def _make_object(settings: Settings, state: ExplainState, request: Request) -> None:
+def _make_object(settings: Settings, state: ExplainState) -> None:
     from uavdemo.explain.subject import NOT_COMPARED
     from uavdemo.ui.explain import payload
 
@@ -101,7 +106,7 @@ def _make_object(settings: Settings, state: ExplainState, request: Request) -> N
     assert query
     explanation = work.explain(query, settings)
     assert explanation.subject
-    if not request.is_current:
+    if query != state.object_query:
         return
     # From now on it is this object, whichever the point would mean at another threshold.
     if (chosen := explanation.subject.object.id) != NOT_COMPARED:
@@ -114,15 +119,14 @@ def _make_object(settings: Settings, state: ExplainState, request: Request) -> N
 
 
 def _add_to_object(step: Any, **done: Any) -> Any:
-    def add(settings: Settings, state: ExplainState, request: Request) -> None:
+    def add(settings: Settings, state: ExplainState) -> None:
         from uavdemo.ui.explain import payload
 
         part = state.object
         assert part
         explanation = step(part.query, part.explanation, settings)
-        if state.object is part:
-            shown = payload.one_object(explanation)
-            state.object = replace(part, explanation=explanation, shown=shown, **done)
+        shown = payload.one_object(explanation)
+        state.object = replace(part, explanation=explanation, shown=shown, **done)
 
     return add
 

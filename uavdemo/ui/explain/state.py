@@ -63,7 +63,7 @@ class Part:
     tested: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class ExplainState:
     """The controls say what is wanted; `scene` and the parts follow, and may be behind."""
 

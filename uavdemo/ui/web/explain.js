@@ -3,7 +3,7 @@
 
 const find = (selector) => element.querySelector(selector);
 const root = find(".explainer");
-let shown, painter, frameRequest, latest = 0, stepped = -1;
+let shown, painter, frameRequest, clicked, latest = 0, stepped = -1;
 
 const repaint = () => (frameRequest ??= requestAnimationFrame(paintAll));
 const heat = new HeatPainter(repaint);
@@ -20,7 +20,9 @@ function paintAll() {
   if (!shown) return;
   const { colour_map, opacity, boxes } = look();
   const [colours, { point_colour }] = [shown.picture.colour_maps[colour_map], shown.picture];
+  const cross = clicked ?? shown.object?.cross;
   for (const { name, canvases, camera } of [whole, object]) {
+    if (name === "object" && !shown.object) continue;
     canvases.forEach((canvas, side) => {
       painter.paint(canvas, camera.screen, camera, []);
       const panel = shown[name]?.panels[side];
@@ -35,7 +37,7 @@ function paintAll() {
         paintOutlines(canvas, camera, panel?.outlines ?? [], 0.6, 0.45); // faint, or a crowd's boxes hide its heat
         paintOutlines(canvas, camera, shown.object?.outlines ?? [], 2);
       }
-      if (shown.object?.cross) paintCross(canvas, camera, shown.object.cross, point_colour);
+      if (cross) paintCross(canvas, camera, cross, point_colour);
     });
   }
   find(".ramp").style.background = `linear-gradient(to right, ${colours.map((rgb) => `rgb(${rgb})`)})`;
@@ -47,6 +49,8 @@ function awaitAnswer() {
   root.dataset.painted = "";
 }
 function ask(choice) {
+  clicked = choice?.point; // marked at once, until the answer brings it
+  repaint();
   awaitAnswer();
   trigger("select", { point: null, object_id: null, ...choice });
 }
@@ -97,7 +101,7 @@ new PerformanceObserver((list) => list.getEntries().some(({ name }) => /\/upload
   .observe({ type: "resource" });
 
 whole.canvases.forEach((canvas, side) => {
-  whole.camera.follow(canvas, (point, clicked) => clicked && askAt(whole.camera.toPicture(point)));
+  whole.camera.follow(canvas, (point, tapped) => tapped && askAt(whole.camera.toPicture(point)));
   canvas.onkeydown = (event) => event.ctrlKey || event.metaKey || event.altKey || !press(event.key, side);
 });
 for (const canvas of object.canvases) object.camera.follow(canvas, () => {});
@@ -126,6 +130,7 @@ watch("value", () => {
   showWaiting(next.waiting);
   if (!next.picture) return;
   shown = next;
+  if (!shown.waiting.includes("object")) clicked = null;
   const { picture, waiting } = shown;
   const [samePicture, wasHidden] = [before?.picture.layers[0].url === picture.layers[0].url, object.block.hidden];
   [find(".maps").hidden, find(".start").hidden, object.block.hidden] = [false, true, !shown.object && !waiting.includes("object")];
