@@ -37,5 +37,6 @@ def test_nearly_equal_budgets_are_not_warned_of():
 
 def test_an_unknown_budget_is_called_unknown():
     foreign = Model(name="best", training=None)
-    assert "best: an unknown budget" in budget_warning([model("n"), foreign])
+    warning = budget_warning([model("n"), foreign])
+    assert warning.startswith("Unknown training") and "best: an unknown budget" in warning
     assert budget_warning([foreign, foreign]) is None

@@ -120,7 +120,8 @@ def budget_warning(models: Iterable[Trained]) -> str | None:
     for name, run in zip(unique_names(models), runs, strict=True):
         alike[describe_budget(run)].append(name)
     budgets = "; ".join(f"{', '.join(names)}: {budget}" for budget, names in alike.items())
-    return f"Unequal training budgets, so a difference may not be the architectures' ({budgets})."
+    kind = "Unknown" if _trained_alike(known) else "Unequal"
+    return f"{kind} training budgets, so a difference may not be the architectures' ({budgets})."
 
 
 def describe_budget(run: Training | None) -> str:
