@@ -214,3 +214,9 @@ def test_an_explanation_can_leave_a_forked_process():
         explainer.with_advice(explainer.explain(Question(object_id=0)))
     )
     assert pickle.loads(pickle.dumps(explanation)).summaries() == explanation.summaries()
+
+
+def test_a_class_that_is_asked_for_does_not_excuse_a_false_alarm(ask):
+    image, truth = blocks(200, 100, (20, 20, 60, 50, 0, 0.8)), labelled(((100, 20, 140, 50), 0))
+    (answer,) = ask([BlockDetector()], image, truth=truth, point=(30, 30), class_name="car")
+    assert (answer.diagnosis.outcome, answer.diagnosis.correct) == (Outcome.FALSE_ALARM, False)

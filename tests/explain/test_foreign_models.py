@@ -5,9 +5,11 @@ import supervision as sv
 import uavdemo
 from tests import foreign
 from tests.foreign import IMAGE
+from tests.stand_ins import BlockDetector, blocks
 from uavdemo.explain.cam.maps import layers_of
 from uavdemo.explain.diagnosis import Outcome
 from uavdemo.inference.adapters.function import wrap
+from uavdemo.inference.differentiable import Differentiable
 
 
 def peak_is_in(heat, box, reach=8):
@@ -59,3 +61,17 @@ def test_any_function_has_a_map_of_one_object_and_a_reason_for_a_miss(yolo, ask)
     assert answer.advice.remedies[0].threshold == pytest.approx(score, abs=0.01)
     with pytest.raises(uavdemo.InputError, match="mine gives no gradients"):
         uavdemo.heatmap(detector, IMAGE)
+
+
+@pytest.mark.parametrize("fails", ["when asked", "when run"])
+def test_a_model_whose_gradients_fail_says_so_and_keeps_its_default_map(fails, ask):
+    class Stubborn(BlockDetector):
+        def differentiable(self):
+            if fails == "when asked":
+                raise uavdemo.InputError("sharp gives no gradients")
+            return Differentiable({"neck": []}, lambda *_: 1 / 0)
+
+    image, detector = blocks(200, 100, (20, 20, 60, 50, 0, 0.8)), Stubborn()
+    assert layers_of(detector) == ([] if fails == "when asked" else ["neck"])
+    assert "gives no gradients" in ask([detector], image)[0].refusal
+    assert ask([detector], image, point=(30, 30))[0].heat.grids

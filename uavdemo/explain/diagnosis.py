@@ -95,14 +95,15 @@ class _Case:
 
     def _verdict(self, best: Detection) -> tuple[Outcome, bool | None, str]:
         subject, label = self.subject, self.object.label
-        if subject.expected and subject.is_found_by(self.model):
+        if not label and best.match == Match.FALSE_ALARM:
+            return Outcome.FALSE_ALARM, False, " No label matches it."
+        if subject.expected and subject.is_found_by(self.model) and (label or not best.match):
             return Outcome.FOUND, True, f" The label says {label.class_name}." if label else ""
-        if all(each.match == Match.IGNORED for each in self.opinion.shown):
+        ignored = [each.match == Match.IGNORED for each in self.opinion.shown]
+        if all(ignored) or (ignored[0] and not label):
             return Outcome.FOUND, None, " Scoring ignores this box: it is neither right nor wrong."
         if not subject.expected:
-            if best.match is None:
-                return Outcome.FOUND, None, ""
-            return Outcome.FALSE_ALARM, False, " No label matches it."
+            return Outcome.FOUND, None, ""
         if label and subject.is_expected(best.class_name):
             return Outcome.MISPLACED, False, f" {self._misfit(best)}"
         verdict = f" {'The label says' if label else 'The class asked for is'} {subject.expected}"
@@ -144,6 +145,10 @@ class _Case:
                 Outcome.MARKED_DOWN,
                 "it is marked down as a second guess at the pink box, which is surer, has another "
                 f"class and overlaps it{overlap}",
+            ),
+            Step.OTHER_CLASS: (
+                Outcome.MARKED_DOWN,
+                "it is marked down as a second guess: the same box has a likelier class",
             ),
             Step.TILE_EDGE: (
                 Outcome.SEAM,

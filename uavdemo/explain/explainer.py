@@ -10,7 +10,7 @@ from uavdemo.comparison.comparison import Comparison
 from uavdemo.comparison.prediction_files import Replay
 from uavdemo.errors import InputError
 from uavdemo.explain import curves
-from uavdemo.explain.cam.maps import cam, choose_layer, reader_of
+from uavdemo.explain.cam.maps import cam, choose_layer
 from uavdemo.explain.cam.network import NetworkReader
 from uavdemo.explain.diagnosis import diagnose
 from uavdemo.explain.explanation import Answer, Explanation
@@ -21,6 +21,7 @@ from uavdemo.explain.passes import Passes, Target
 from uavdemo.explain.remedies import advise
 from uavdemo.explain.subject import Subject, subject_of
 from uavdemo.inference.base import Detector
+from uavdemo.inference.detector import NetworkDetector
 from uavdemo.metrics.class_names import listing, name_key
 from uavdemo.models.card import budget_warning
 from uavdemo.render.heat import Curves
@@ -65,8 +66,8 @@ class Explainer:
         for each in explanation.answers:
             if each.diagnosis and (target := each.diagnosis.target) and each.heat.grids:
                 passes, points = self._passes[each.model], None
-                if isinstance(reader := reader_of(passes.detector), NetworkReader):
-                    points = reader.sampling_points(passes, target)
+                if isinstance(passes.detector, NetworkDetector):
+                    points = NetworkReader(passes.detector).sampling_points(passes, target)
                 each = replace(each, curves=_deletion(passes, target, each.heat), points=points)
             answers.append(each)
         return replace(explanation, answers=answers)

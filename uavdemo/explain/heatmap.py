@@ -15,11 +15,12 @@ from uavdemo.explain.files import save
 from uavdemo.explain.options import DEFAULT_COLOUR_MAP, DEFAULT_OPACITY, METHODS, Question
 from uavdemo.explain.passes import Passes
 from uavdemo.inference.base import Detector
+from uavdemo.inference.detector import load
 from uavdemo.render.heat import Look
 
 
 def heatmap(
-    detector: Detector,
+    detector: Detector | str | Path,
     image: np.ndarray,
     box: ArrayLike | None = None,
     *,
@@ -39,6 +40,7 @@ def heatmap(
     are as for the detector. The folder `out` gets the files that `uavdemo explain` writes.
     """
     question = Question(box, point, None, class_name, method, layer)  # type: ignore[arg-type]
+    detector = load(detector) if isinstance(detector, str | Path) else detector
     threshold = detector.threshold(conf)
     lowest = min(threshold, LOWEST_SCORE)
     found = {detector.name: Passes(detector, image, size).detections(lowest)}

@@ -11,14 +11,15 @@ from uavdemo.explain.geometry import SAME_OBJECT, centre, overlaps
 from uavdemo.explain.options import Box
 from uavdemo.explain.passes import Passes, Target, score_of
 from uavdemo.explain.subject import Subject
-from uavdemo.inference.nms import NMS_IOU
-from uavdemo.inference.tiling import SAME_OBJECT_IOU
+from uavdemo.inference.nms import NMS_IOU, second_guess_score
+from uavdemo.inference.tiling import DOUBT, SAME_OBJECT_IOU
 from uavdemo.metrics.class_names import name_key
 
 
 class Step(Enum):
     NMS = auto()
     SECOND_GUESS = auto()
+    OTHER_CLASS = auto()  # a second guess of the very same box
     TILE_EDGE = auto()
     SCALE = auto()
     REPEAT = auto()  # of another pass's box
@@ -70,17 +71,31 @@ def loss_of(target: Target, passes: Passes, final: sv.Detections, least: float) 
     if score is None:
         return _lost_to(Step.NMS, target, after_nms, passes.detector.nms_iou or NMS_IOU)
     if score < least:
-        return _lost_to(Step.SECOND_GUESS, target, after_nms, NMS_IOU)
+        return _same_anchor(target, passes) or _second_guess(target, after_nms)
     if len(passes.tiles) == 1:
         return None
     if not target.tile.keeps(np.array([target.box]), *passes.size)[0]:
         return Loss(Step.TILE_EDGE)
-    score = score_of(target.box, target.class_id, final)
-    if score is not None and score >= least:
+    merged, doubted = score_of(target.box, target.class_id, final), DOUBT * score
+    if merged is None:  # a repeat, or doubted until it is too faint for `final`
+        return _lost_to(Step.REPEAT, target, final, SAME_OBJECT_IOU) or Loss(Step.SCALE)
+    if merged >= least:
         return None
-    sure = final.select(np.asarray(final.confidence) >= least)
-    repeat = _lost_to(Step.REPEAT, target, sure, SAME_OBJECT_IOU) if score is None else None
-    return repeat or _lost_to(Step.SECOND_GUESS, target, sure, NMS_IOU) or Loss(Step.SCALE)
+    also_guess = second_guess_score(np.array(doubted), passes.detector.guess_ceiling)
+    if doubted < least and np.isclose(merged, [doubted, also_guess]).any():
+        return Loss(Step.SCALE)
+    return _second_guess(target, final)
+
+
+def _same_anchor(target: Target, passes: Passes) -> Loss | None:
+    """A box that the network gives a likelier class is a second guess, whatever else is there."""
+    raw = passes.found_in(target.tile, before_nms=True)
+    likelier = raw.xyxy[np.asarray(raw.confidence) > target.score]
+    return Loss(Step.OTHER_CLASS) if (likelier == target.box).all(axis=1).any() else None
+
+
+def _second_guess(target: Target, found: sv.Detections) -> Loss | None:
+    return _lost_to(Step.SECOND_GUESS, target, found, NMS_IOU)
 
 
 def _lost_to(step: Step, target: Target, found: sv.Detections, limit: float) -> Loss | None:

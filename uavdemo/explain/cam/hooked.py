@@ -11,6 +11,7 @@ from uavdemo.explain.cam.anchors import anchors_behind
 from uavdemo.explain.cam.memory import large_computation
 from uavdemo.explain.cam.methods import LayerReading, Reading, as_array
 from uavdemo.explain.passes import Passes, Target
+from uavdemo.inference.adapters.foreign import blamed_on
 from uavdemo.inference.differentiable import Differentiable
 
 
@@ -18,8 +19,14 @@ class HookedReader:
     def __init__(self, model: Differentiable) -> None:
         self._model, self.layers = model, list(model.layers)
 
-    @torch.inference_mode(False)
     def read(
+        self, passes: Passes, targets: Sequence[Target], layer: str, gradients: bool
+    ) -> LayerReading:
+        with blamed_on(passes.detector.name, "gives no gradients"):
+            return self._read(passes, targets, layer, gradients)
+
+    @torch.inference_mode(False)
+    def _read(
         self, passes: Passes, targets: Sequence[Target], layer: str, gradients: bool
     ) -> LayerReading:
         tile, maps = targets[0].tile, list[Tensor]()

@@ -22,16 +22,20 @@ def reader_of(detector: Detector) -> NetworkReader | HookedReader | None:
 
 def layers_of(detector: Detector) -> list[str]:
     """The default comes first. A model that cannot give gradients has none."""
-    reader = reader_of(detector)
+    try:
+        reader = reader_of(detector)
+    except InputError:
+        return []
     return reader.layers if reader else []
 
 
 def choose_layer(detector: Detector, name: str | None) -> str:
-    if not (layers := layers_of(detector)):
+    if not (reader := reader_of(detector)):
         raise InputError(
             f"{detector.name} gives no gradients, so it has a map only for one object at a time, "
             f"by {OCCLUSION}"
         )
+    layers = reader.layers
     if layer := spelled(name or layers[0], layers):
         return layer
     raise InputError(f"{detector.name} has no layer {name}; it has {', '.join(layers)}")
