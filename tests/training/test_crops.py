@@ -4,6 +4,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from uavdemo import read_dataset, read_image
 from uavdemo.data.dataset import make_detections
@@ -77,3 +78,12 @@ def test_tiles_carry_the_boxes_of_their_pixels(dataset, tmp_path):
             labels.xyxy.round().astype(int), labels.class_id, strict=True
         ):
             assert image[top:bottom, left:right, 2 * label].mean() > 210
+
+
+def test_a_changed_picture_of_the_same_size_is_cut_again(dataset, tmp_path):
+    path = tmp_path / "a.bmp"
+    one = replace(dataset, annotations={path: dataset.annotations[min(dataset.annotations)]})
+    for grey in (20, 200):
+        Image.new("RGB", (128, 96), (grey,) * 3).save(path)
+        (tile,) = cut_into_tiles(one, 128, tmp_path / "tiles").annotations
+        assert read_image(tile).mean() == pytest.approx(grey, abs=1)

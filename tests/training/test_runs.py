@@ -119,6 +119,13 @@ def test_fine_tuning_knows_a_class_however_it_is_spelled(spelling):
     assert torch.equal(learner.network.state_dict()[last][0], shipped[7].float())
 
 
+def test_a_refused_run_cuts_no_tiles_among_the_users_files(squares, tmp_path):
+    (tmp_path / "curves.png").write_text("mine")
+    with pytest.raises(InputError, match=r"curves\.png exists"):
+        run_training(TrainingJob([choose_trainee("spc-n")], squares, tmp_path, tile=128))
+    assert [path.name for path in tmp_path.iterdir()] == ["curves.png"]
+
+
 def test_a_budget_in_minutes_ends_the_run(dataset, tmp_path):
     plan = replace(plan_for(dataset, "spc-n"), steps=None, minutes=0.005)
     assert loop.train(plan, dataset, tmp_path, CPU).seconds >= 0.3

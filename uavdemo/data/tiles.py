@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.data.pictures import picture_size, read_image
-from uavdemo.files import replacing
+from uavdemo.files import digest, replacing
 
 DOTA_TILE = 1024
 OVERLAP = 200 / 1024
@@ -25,10 +25,10 @@ def cut_into_tiles(dataset: Dataset, side: int, folder: Path) -> Dataset:
     annotations, ignored, crowds = {}, {}, {}
     paths = tqdm(sorted(dataset.annotations), "tiling", unit="picture", delay=1)
     for number, path in enumerate(paths):
-        image = None
+        image, content = None, digest(path)[:16]
         for window in _windows(*picture_size(path), side):
             left, top, right, bottom = window
-            tile = folder / f"{number}_{path.stat().st_size}_{left}_{top}_{side}.jpg"
+            tile = folder / f"{number}_{content}_{left}_{top}_{side}.jpg"
             if not tile.exists():
                 image = read_image(path) if image is None else image
                 with replacing(tile) as draft:

@@ -18,7 +18,7 @@ from uavdemo.training.loss import LOSS_NAMES
 from uavdemo.training.outcome import Outcome, judge
 from uavdemo.training.plan import make_plan
 from uavdemo.training.recipe import choose_recipe, with_settings
-from uavdemo.training.run_folder import CURVES_FILE, make_card
+from uavdemo.training.run_folder import CURVES_FILE, check_free, make_card
 from uavdemo.training.trainee import Trainee
 
 SMALLEST_TILE = 128
@@ -54,11 +54,14 @@ def run_seeds(job: TrainingJob, count: int) -> Iterator[list[Outcome]]:
     papers = {find_architecture(trainee.architecture).paper for trainee in ours}
     recipe = with_settings(choose_recipe(job.recipe, papers, device.type), job.settings)
     trainees = [_titled(trainee, job.out) for trainee in job.trainees]
+    seeds = range(recipe.seed, recipe.seed + count)
+    folders = {seed: job.out if count == 1 else job.out / f"seed-{seed}" for seed in seeds}
+    for out in folders.values():  # before any tile is cut
+        check_free(out, trainees, job.resume)
     dataset, val = _splits(job)
     with join_team(device) as team:
         runs = []
-        for seed in range(recipe.seed, recipe.seed + count):
-            out = job.out if count == 1 else job.out / f"seed-{seed}"
+        for seed, out in folders.items():
             seeded = replace(recipe, seed=seed)
             plan = make_plan(trainees, dataset, seeded, job.steps, job.minutes, job.teachers)
             progress = train(

@@ -84,6 +84,7 @@ class Learner:
             optimiser.step()
         with torch.no_grad():
             self._loss_sums += losses
+            # torch's public averaging takes a fixed share, and a CUDA graph needs a tensor.
             gaps = torch._foreach_sub(self._tracked[1], self._tracked[0])
             torch._foreach_mul_(gaps, self._average_share)
             torch._foreach_add_(self._tracked[0], gaps)

@@ -3,7 +3,7 @@
 import csv
 import pickle
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -46,19 +46,23 @@ def claim(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def check_free(folder: Path, trainees: Iterable[Trainee], resume: bool) -> None:
+    """Never lets a run overwrite another, or a file of the user's."""
+    if (folder / STATE_FILE).exists():
+        if not resume:
+            raise InputError(f"{folder} holds a run already; add --resume or choose another --out")
+        return
+    ours = [each.name + end for each in trainees for end in (".safetensors", ".json", ".pt")]
+    for name in [*ours, LOG_FILE, CURVES_FILE]:
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} exists already; choose another --out")
+
+
 def read_state(folder: Path, plan: Plan, dataset: Dataset, resume: bool) -> dict[str, Any] | None:
-    """The saved state to go on from, or None for a new run. Never lets a run overwrite another."""
-    path = folder / STATE_FILE
-    if not path.exists():
-        ours = [
-            each.name + end for each in plan.trainees for end in (".safetensors", ".json", ".pt")
-        ]
-        for name in [*ours, LOG_FILE, CURVES_FILE]:
-            if (folder / name).exists():
-                raise InputError(f"{folder / name} exists already; choose another --out")
+    """The saved state to go on from, or None for a new run."""
+    check_free(folder, plan.trainees, resume)
+    if not (path := folder / STATE_FILE).exists():
         return None
-    if not resume:
-        raise InputError(f"{folder} holds a run already; add --resume or choose another --out")
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
     except (RuntimeError, EOFError, pickle.UnpicklingError):
