@@ -213,6 +213,9 @@ def test_a_damaged_checkpoint_is_named(lively_network, tmp_path):
     assert uavdemo.load(weights, "torch").name == "mine"
     card_file = weights.with_suffix(".json")
     text = card_file.read_text()
+    card_file.write_text(text.replace(f'"input_size": {card.input_size}', '"input_size": 4096'))
+    with pytest.raises(uavdemo.InputError, match="an uploaded checkpoint may have"):
+        uavdemo.load(weights, bounded=True)
     for spoil, message in [
         (lambda: card_file.write_text(text.replace("spc-n", "yolov8n")), "not the weights of"),
         (lambda: weights.write_bytes(weights.read_bytes()[:999]), "not a whole safetensors"),

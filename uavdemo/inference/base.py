@@ -34,6 +34,7 @@ class Detector(ABC):
     precision: str | None = None  # "float32", "float16", "bfloat16" or "int8"
     runtime_name: str = "its own code"  # for display only
     nms_iou: float | None = None  # None where we run no NMS
+    most_passes: int = 2000  # over one picture
     notes: tuple[str, ...] = ()  # to show after its name, such as why it runs slowly
 
     def __init__(
@@ -70,6 +71,11 @@ class Detector(ABC):
         """How a call sees a picture of this size. The last pass sees all of it."""
         if size is None and self.input_size:
             passes = plan_passes(width, height, self._usual_size(1, 1))
+            if len(passes) > self.most_passes:
+                raise InputError(
+                    f"{self.name}: would cut a picture of {width}×{height} into {len(passes):,} "
+                    f"tiles, and the limit is {self.most_passes:,}. Choose a size to see it whole"
+                )
             return [replace(each, long_side=self._usual_size(*each.sides)) for each in passes]
         whole = (0, 0, width, height)
         return [Pass(whole, max(width, height) if size is None else check_size(size), whole, 0)]

@@ -10,6 +10,7 @@ import supervision as sv
 import torch
 from torch import Tensor
 
+from uavdemo.errors import InputError
 from uavdemo.files import digest
 from uavdemo.inference.adapters.table import open_foreign
 from uavdemo.inference.base import Detector
@@ -18,10 +19,12 @@ from uavdemo.inference.dense import DenseDetector
 from uavdemo.inference.fingerprint import module_digest
 from uavdemo.inference.nms import logit_threshold
 from uavdemo.inference.runtimes import SHAPES_KEPT, make_runtime, sparing_cores
-from uavdemo.models.card import Card, shipped_models, weights_path
+from uavdemo.models.card import Card, read_card, shipped_models, weights_path
 from uavdemo.models.checkpoint import load_checkpoint
 from uavdemo.models.network import Network, count_parameters
 from uavdemo.models.size import count_gflops
+
+UPLOAD_PASSES, UPLOAD_SIZE, UPLOAD_CLASSES = 400, 2048, 100
 
 
 class NetworkDetector(DenseDetector):
@@ -71,9 +74,24 @@ def load(
     """A shipped model by name, or any other by path, on the fastest runtime unless one is named.
 
     With `trust`, a model with layers of its own may run its code. `bounded` limits the time and
-    memory of a stranger's ONNX file.
+    memory that a stranger's file can take.
     """
-    return open_foreign(str(model), runtime, trust, bounded) or _open_ours(model, runtime)
+    detector = open_foreign(str(model), runtime, trust, bounded)
+    if detector is None:
+        if bounded:
+            _check_affordable(read_card(model))
+        detector = _open_ours(model, runtime)
+    if bounded:
+        detector.most_passes = UPLOAD_PASSES
+    return detector
+
+
+def _check_affordable(card: Card) -> None:
+    if card.input_size > UPLOAD_SIZE or len(card.classes) > UPLOAD_CLASSES:
+        raise InputError(
+            f"{card.name}: an uploaded checkpoint may have up to {UPLOAD_CLASSES} classes, and an "
+            f"input size of up to {UPLOAD_SIZE}"
+        )
 
 
 def _open_ours(model: str | Path, runtime: str | None) -> Detector:

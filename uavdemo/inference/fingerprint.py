@@ -18,6 +18,7 @@ _LIBRARIES = (
     "opencv-python-headless",
     "openvino",
     "supervision",
+    "timm",
     "torch",
     "torchvision",
     "transformers",

@@ -7,7 +7,7 @@ objects, and in ever coarser tiles up to the whole picture, for objects that a s
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations, pairwise, product
+from itertools import pairwise, product
 
 import numpy as np
 import supervision as sv
@@ -190,9 +190,13 @@ def _rivals(found: list[sv.Detections], passes: list[Pass]) -> dict[int, list[in
     classes = np.concatenate([np.asarray(each.class_id) for each in found])
     numbers = np.split(np.arange(len(xyxy)), np.cumsum([len(each) for each in found])[:-1])
     rivals: dict[int, list[int]] = {}
-    for a, b in combinations(range(len(passes)), 2):
-        if not _touching(np.array([passes[a].region]), passes[b].region)[0]:
-            continue
+    regions = np.array([each.region for each in passes])
+    pairs = (
+        (a, b)
+        for b, each in enumerate(passes)
+        for a in np.flatnonzero(_touching(regions[:b], each.region))
+    )
+    for a, b in pairs:
         ours = numbers[a][_touching(found[a].xyxy, passes[b].region)]
         theirs = numbers[b][_touching(found[b].xyxy, passes[a].region)]
         limits = np.where(classes[ours, None] == classes[theirs], *_LIMITS)

@@ -1,8 +1,10 @@
 """The detectors that all tabs and visitors share, and the lists to choose them from."""
 
+import os
 import re
 import shutil
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -30,21 +32,21 @@ _UPLOADED = re.compile(r"upload:([0-9a-f]{32}/[^/\\]+\.(?:safetensors|onnx))")
 _UPLOADS = {frozenset([".safetensors", ".json"]): ".safetensors", frozenset([".onnx"]): ".onnx"}
 _HUB = "hf:"
 _offered: list[str] = []  # by whoever started the app
-# Apart, so that a visitor's own model never holds up or pushes out the shipped ones.
-_loading_shipped, _loading_own = threading.Lock(), threading.Lock()
+# By process, since a fork may inherit a lock that is held; and by kind, so that a visitor's own
+# model never holds up the shipped ones.
+_loading: dict[tuple[int, str], threading.Lock] = defaultdict(threading.Lock)
 
 
 def get_detector(key: str, settings: Settings) -> "Detector":
     """The detector for a shipped name, an upload's key or, locally, whatever `load` takes."""
     if key in shipped_models():
-        with _loading_shipped:
+        with _loading[os.getpid(), "shipped"]:
             return _shipped(key)
     source, uploaded = model_source(key, settings), bool(_UPLOADED.fullmatch(key))
-    path = _file_of(source)
-    changed_at = path.stat().st_mtime_ns if path.exists() else 0
     trust = settings.trust and not (uploaded or settings.hosted)
-    with _loading_own:
-        detector = _own(source, changed_at, trust, settings.hosted)
+    with _loading[os.getpid(), "own"]:
+        cache = _visitors if settings.hosted else _own
+        detector = cache(source, _changed_at(_file_of(source)), trust, settings.hosted)
     if uploaded:
         detector.origin = "uploaded"
     return detector
@@ -125,8 +127,14 @@ def _file_of(key: str) -> Path:
     return Path(split_script(key.removeprefix(_HUB))[0]).expanduser()
 
 
+def _changed_at(path: Path) -> tuple[int, ...]:
+    """Of the file, and of the weights, card and int8 ranges that may go with it."""
+    beside = (path.parent / f"{path.stem}{end}" for end in (".safetensors", ".json", ".int8.npz"))
+    return tuple(each.stat().st_mtime_ns for each in (path, *beside) if each.exists())
+
+
 def _load(
-    source: str, _changed_at: int = 0, trust: bool = False, hosted: bool = False
+    source: str, _version: object = None, trust: bool = False, hosted: bool = False
 ) -> "Detector":
     from uavdemo.inference.detector import load
 
@@ -134,4 +142,4 @@ def _load(
 
 
 _shipped = lru_cache(maxsize=None)(_load)
-_own = lru_cache(maxsize=4)(_load)
+_own, _visitors = lru_cache(maxsize=32)(_load), lru_cache(maxsize=4)(_load)

@@ -59,6 +59,11 @@ def test_our_export_gives_its_checkpoints_boxes_and_facts(ours, bounded):
     assert size == pytest.approx(measure_architecture("yolov8n"), rel=0.003)
 
 
+def test_an_upload_is_not_run_on_thousands_of_tiles(ours):
+    with pytest.raises(InputError, match="the limit is 400"):
+        load(ours, bounded=True).passes(8000, 6000)
+
+
 def test_a_fixed_shape_takes_any_picture_but_no_larger_size(ours):
     detector = load(ours)
     assert [each.long_side for each in detector.passes(200, 270)] == [288]

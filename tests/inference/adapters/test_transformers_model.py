@@ -1,6 +1,8 @@
 import pytest
 import supervision as sv
 import torch
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import LocalEntryNotFoundError
 
 from tests.foreign import IMAGE, assert_same_boxes
 from uavdemo import InputError, load
@@ -21,6 +23,10 @@ def library_finds(source, conf, **options):
 
 @pytest.fixture(scope="module")
 def detr():
+    try:
+        snapshot_download(DETR, allow_patterns=["*.json", "*.safetensors"])
+    except LocalEntryNotFoundError:
+        pytest.skip("the Hugging Face Hub cannot be reached")
     return load(f"hf:{DETR}")
 
 

@@ -1,3 +1,4 @@
+import copy
 import shutil
 import sys
 from pathlib import Path
@@ -83,6 +84,17 @@ def with_own_layer(tmp_path, monkeypatch):
 def test_every_head_gives_the_boxes_that_ultralytics_gives(tmp_path, head, task):
     path = save(yolo(head), tmp_path / "best.pt", task)
     assert_same_boxes(load(path, "torch")(IMAGE), ultralytics_finds(path, max_det=10_000))
+
+
+def test_a_file_with_both_heads_runs_the_one_that_ultralytics_runs(tmp_path):
+    model = yolo()
+    head = model.model[-1]
+    head.one2one_cv2, head.one2one_cv3 = copy.deepcopy((head.cv2, head.cv3))
+    for tower in head.one2one_cv3:
+        tower[-1].bias.data -= 1
+    head.end2end = True
+    path = save(model, tmp_path / "best.pt")
+    assert_same_boxes(load(path, "torch")(IMAGE), ultralytics_finds(path))
 
 
 def test_rtdetr_gives_the_boxes_that_ultralytics_gives(tmp_path):

@@ -15,14 +15,16 @@ from uavdemo.data.pictures import read_image
 from uavdemo.errors import brief
 from uavdemo.hardware import choose_device
 from uavdemo.inference.adapters.yolo_layout import Frame
+from uavdemo.inference.differentiable import to_logits
 from uavdemo.inference.graph import FromBytes, Likely, pick_likely
 from uavdemo.inference.runtimes import SHAPES_KEPT, CudaGraph, Runtime, TorchRuntime, choose_runtime
 
 if TYPE_CHECKING:
     from uavdemo.inference.adapters.ultralytics_model import BareYolo
 
-# On the surest anchors of the drawn street. Rounding to 16 bits stays well within both.
+# On the surest anchors of the drawn street. Rounding to 16 bits stays well within these.
 ANCHORS_CHECKED, MOST_SCORE_GAP, LEAST_IOU = 50, 0.05, 0.9
+MOST_LOGIT_GAP = 0.5  # for a model that knows no street, all of whose scores there are near 0
 
 
 class CheckedRuntime:
@@ -76,9 +78,11 @@ class CheckedRuntime:
         corners = partial(self._network.layout.corners, frame=Frame(size, size, size))
         # The worst tenth is let off: two anchors that nearly tie may be ranked either way.
         gap = (scores - true_scores)[surest].abs().amax(1).quantile(0.9)
+        best = (each[surest].amax(1).clip(max=0.5) for each in (scores, true_scores))
+        low_gap = torch.sub(*map(to_logits, best)).abs().quantile(0.9)
         overlaps = box_iou(corners(boxes[surest]), corners(true_boxes[surest])).diagonal()
-        alike = gap <= MOST_SCORE_GAP and overlaps.quantile(0.1) >= LEAST_IOU
-        return None if alike else "changes its boxes"
+        alike = gap <= MOST_SCORE_GAP and low_gap <= MOST_LOGIT_GAP
+        return None if alike and overlaps.quantile(0.1) >= LEAST_IOU else "changes its boxes"
 
 
 def _fast_runtime(network: "BareYolo", name: str, shape: tuple[int, ...]) -> Runtime:

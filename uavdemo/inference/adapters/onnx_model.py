@@ -1,7 +1,9 @@
 """ONNX files that Ultralytics or we have exported."""
 
 import ast
+import os
 import threading
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,6 @@ from torchvision.ops import box_convert
 
 from uavdemo.boxes import GREY, SIDE_MULTIPLE
 from uavdemo.errors import InputError
-from uavdemo.files import digest
 from uavdemo.inference.adapters import foreign
 from uavdemo.inference.adapters.onnx_session import Session
 from uavdemo.inference.adapters.onnx_worker import BoundedSession
@@ -29,7 +30,6 @@ from uavdemo.models.card import LARGEST_INPUT, MOST_CLASSES
 from uavdemo.models.limits import LOWEST_CONFIDENCE, check_confidence
 from uavdemo.models.names import model_name, origin_of
 
-SMALLEST_UPLOADED = 160  # a smaller input would cut a large picture into thousands of tiles
 _LONGEST_NAME = 100
 _MOST_SCORES = 50_000_000
 
@@ -40,7 +40,7 @@ def open_onnx(path: Path, bounded: bool = False) -> Detector:
         graph = OnnxGraph(path, bounded)
         ours = "confidence" in graph.metadata  # no export of Ultralytics' states one
         detector = OurExport(graph) if ours else YoloExport(graph)
-    detector.origin, detector.weights_digest = origin_of(path), digest(path)
+    detector.origin, detector.weights_digest = origin_of(path), graph.facts.digest
     detector.parameters, detector.precision = graph.facts.parameters, graph.facts.precision
     detector.runtime_name, detector.device = f"ONNX Runtime {detector.precision}", "cpu"
     if graph.fixed and graph.shape[0] != graph.shape[1]:
@@ -54,7 +54,8 @@ class OnnxGraph:
 
     def __init__(self, path: Path, bounded: bool) -> None:
         self._session = (BoundedSession if bounded else Session)(path, torch.get_num_threads())
-        self._running = threading.Lock()
+        # By process: a fork may inherit a lock that is held.
+        self._running: dict[int, threading.Lock] = defaultdict(threading.Lock)
         self.facts, self.name = self._session.facts, model_name(path)
         self.metadata = self.facts.metadata
         if "names" not in self.metadata:
@@ -66,9 +67,8 @@ class OnnxGraph:
         self.fixed, self.channels = bool(rows and columns), channels or 3
         height, width = (rows, columns) if rows and columns else self.stated("imgsz", "640, 640")
         self.shape = int(width), int(height)
-        least = SMALLEST_UPLOADED if bounded else SIDE_MULTIPLE
-        if not least <= min(self.shape) <= max(self.shape) <= LARGEST_INPUT:
-            raise InputError(f"{path}: its input's sides must be from {least} to {LARGEST_INPUT}")
+        if not SIDE_MULTIPLE <= min(self.shape) <= max(self.shape) <= LARGEST_INPUT:
+            raise InputError(f"{path}: its sides must be from {SIDE_MULTIPLE} to {LARGEST_INPUT}")
         if batch not in (1, None) or self.channels not in (1, 3):
             raise InputError(f"{path}: export it for a batch of 1, with 1 or 3 channels")
         if not 0 < len(self.classes) <= MOST_CLASSES:
@@ -78,7 +78,7 @@ class OnnxGraph:
         return ast.literal_eval(self.metadata.get(key, default)[:1_000_000])
 
     def __call__(self, pictures: Tensor) -> Tensor:
-        with self._running:
+        with self._running[os.getpid()]:
             return torch.from_numpy(self._session.run(pictures.contiguous().numpy()))
 
     def blank(self) -> Tensor:
@@ -86,7 +86,7 @@ class OnnxGraph:
 
     def count_gflops(self, side: int) -> float | None:
         """Counted at its own shape, and scaled by the area."""
-        with self._running, foreign.blamed_on(self.name):
+        with self._running[os.getpid()], foreign.blamed_on(self.name):
             flops = float(self._session.count_flops(self.blank().numpy()))
         return round(flops * side**2 / np.prod(self.shape).item() / 1e9, 2) or None
 
@@ -152,6 +152,8 @@ class OurExport(_Export, DenseDetector):
 
     def __init__(self, graph: OnnxGraph) -> None:
         self._graph, self._layout = graph, _layout(graph)
+        if self._layout != Layout(len(graph.classes)):
+            raise InputError(f"{graph.name}: states a confidence as our exports do, but is not one")
         confidence = check_confidence(float(graph.metadata["confidence"]))
         super().__init__(graph.name, graph.classes, max(graph.shape), confidence)
 

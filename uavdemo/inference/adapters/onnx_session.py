@@ -1,5 +1,6 @@
 """An ONNX file in ONNX Runtime. Without torch, so that a process of its own starts quickly."""
 
+import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ _WEIGHTED = (*_PRODUCTS, "BatchNormalization", "LayerNormalization")
 
 @dataclass(frozen=True)
 class GraphFacts:
+    digest: str
     metadata: dict[str, str]
     input_shape: list[int | None]  # None for a side that may be any
     precision: str
@@ -28,7 +30,8 @@ class GraphFacts:
 class Session:
     def __init__(self, path: Path, threads: int) -> None:
         # From bytes, so that the runtime knows of no folder to read more from.
-        self._model, self._threads = onnx.load_from_string(path.read_bytes()), threads
+        content = path.read_bytes()
+        self._model, self._threads = onnx.load_from_string(content), threads
         _check_self_contained(self._model, path)
         self._session = self._open(self._model)
         inputs = self._session.get_inputs()
@@ -38,6 +41,7 @@ class Session:
         operators = {node.op_type for node in self._model.graph.node}
         rounded = operators & {"QuantizeLinear", "DynamicQuantizeLinear"}
         self.facts = GraphFacts(
+            hashlib.sha256(content).hexdigest(),
             {each.key: each.value for each in self._model.metadata_props},
             [side if isinstance(side, int) else None for side in inputs[0].shape],
             "int8" if rounded else np.dtype(self._type).name,

@@ -65,7 +65,8 @@ class TransformersDetector(Detector):
             return measure_gflops(lambda: self._model(**inputs))
 
     def differentiable(self) -> Differentiable:
-        return self._differentiable
+        with blamed_on(self.name, "gives no gradients on the CPU"):
+            return self._differentiable
 
     @cached_property
     def _differentiable(self) -> Differentiable:

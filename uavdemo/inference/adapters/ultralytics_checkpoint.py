@@ -6,11 +6,12 @@ import tempfile
 import threading
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import nn, serialization
 
 from uavdemo.errors import InputError, brief
+from uavdemo.files import digest
 from uavdemo.inference.adapters.foreign import HOW_TO_TRUST, blamed_on, importable
 from uavdemo.yolo_parts import ultralytics
 
@@ -19,12 +20,18 @@ _NOT_A_CHECKPOINT = "not a whole Ultralytics checkpoint"
 _unpickling = threading.Lock()  # the list of safe classes and the import path are the process's
 
 
-def read_checkpoint(path: Path, trust: bool) -> tuple[Any, dict[str, Any], bool]:
-    """The model, the settings that it was trained with, and whether it has code of its own."""
+class Checkpoint(NamedTuple):
+    model: Any
+    settings: dict[str, Any]  # that it was trained with
+    has_own_code: bool
+    digest: str  # of what was read, as training may rewrite the file at any moment
+
+
+def read_checkpoint(path: Path, trust: bool) -> Checkpoint:
     with _unpickling, tempfile.TemporaryDirectory() as folder, blamed_on(path, _NOT_A_CHECKPOINT):
         # Ultralytics drops apostrophes from a path, and downloads what it then does not find.
         copy = shutil.copyfile(path, Path(folder, "checkpoint.pt"))
-        needed = sorted(serialization.get_unsafe_globals_in_checkpoint(copy))
+        needed, read = sorted(serialization.get_unsafe_globals_in_checkpoint(copy)), digest(copy)
         try:
             checkpoint, own_code = _load_safely(copy), False
         except Exception as error:
@@ -36,7 +43,8 @@ def read_checkpoint(path: Path, trust: bool) -> tuple[Any, dict[str, Any], bool]
         raise InputError(
             f"{path}: holds no Ultralytics model; bare weights do not say their layers"
         )
-    return model.float().eval(), dict(checkpoint.get("train_args") or {}), own_code
+    settings = dict(checkpoint.get("train_args") or {})
+    return Checkpoint(model.float().eval(), settings, own_code, read)
 
 
 def _load_safely(path: Path) -> dict[str, Any]:

@@ -35,10 +35,10 @@ _LARGEST_PROBE = 640  # and otherwise at its own size, which some layers are bui
 
 class UltralyticsDetector(YoloDetector):
     def __init__(self, path: Path, runtime: str | None = None, trust: bool = False) -> None:
-        model, settings, own_code = read_checkpoint(path, trust)
+        model, settings, own_code, read = read_checkpoint(path, trust)
         card = settings.get(EMBEDDED_CARD)
         self._training = parse_card(str(card), path).training if card else None
-        self.origin, self.weights_digest = origin_of(path), digest(path)
+        self.origin, self.weights_digest = origin_of(path), read
         with foreign.blamed_on(path, "cannot be run"):
             classes = _classes(model.names)
             size = int(np.clip(np.max(settings.get("imgsz") or 640), 32, LARGEST_INPUT))
