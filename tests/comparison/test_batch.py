@@ -14,6 +14,7 @@ from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.data.predictions import read_predictions
 from uavdemo.data.sources import find_sources
 from uavdemo.data.video import VideoWriter, read_frames
+from uavdemo.metrics.class_names import ClassMap
 
 CAR, TINY_CAR, VAN = (
     (40, 60, 80, 90, 0, 0.9),
@@ -94,6 +95,17 @@ def test_a_submission_is_one_flat_zip_of_each_pictures_best_500_in_visdrones_num
     with pytest.raises(InputError, match="by its name alone"):
         twins = [paths[0], save(tmp_path / "crowd.png")]
         run_batch(twins, [BlockDetector()], tmp_path / "out", "submission")
+
+
+def test_a_comparisons_rules_cost_a_submission_no_class_and_a_lost_one_is_named(tmp_path):
+    model = BlockDetector()
+    model.classes = [*CLASSES, "boat"]
+    merged = ClassMap.parse(["vehicle = car + van"], CLASSES)
+    batch = BatchRun([model], tmp_path / "out", Options(["submission"], class_map=merged))
+    list(batch.run(find_sources([save(tmp_path / "a.png", CAR, VAN)])))
+    with zipfile.ZipFile(tmp_path / "out/submission.zip") as archive:
+        assert np.loadtxt(archive.open("a.txt"), delimiter=",")[:, 5].tolist() == [4, 5]
+    assert "submission lacks boat" in batch.notes[0]
 
 
 def test_each_model_is_drawn_alone_at_full_size_even_under_one_name(tmp_path):

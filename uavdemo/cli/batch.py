@@ -133,7 +133,7 @@ def _run(
             if outcome.error:
                 tqdm.write(f"uavdemo: {outcome.error}", file=sys.stderr)
     print_notes(models)
-    for note in filter(None, [batch.size_warning, *(outcome.note for outcome in batch.outcomes)]):
+    for note in filter(None, [*batch.notes, *(outcome.note for outcome in batch.outcomes)]):
         print(f"Note: {note}", file=sys.stderr)
     if as_json:
         print(json.dumps([_as_json(outcome, batch) for outcome in batch.outcomes]))
@@ -184,5 +184,8 @@ def _summary(batch: "BatchRun") -> str:
     width = max(map(len, counts))
     done = sum(not outcome.error for outcome in outcomes)
     unit = "detections" if any(each.source.is_video for each in outcomes) else "objects"
-    lines = [f"{label:<{width}}  {count:>8,} {unit}" for label, count in counts.items()]
+    lines = [
+        f"{label:<{width}}  {count:>8,} {unit if label in batch.differences else 'detections'}"
+        for label, count in counts.items()
+    ]
     return "\n".join([*lines, f"{done} of {len(outcomes)} files done; results are in {out}"])

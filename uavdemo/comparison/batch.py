@@ -17,7 +17,7 @@ from uavdemo.comparison.drawing import shrunk
 from uavdemo.comparison.outputs import FrameDetections, Outputs
 from uavdemo.comparison.prediction_files import PredictionFile, detectors_on
 from uavdemo.comparison.run import run_models
-from uavdemo.comparison.submission import SUBMISSION
+from uavdemo.comparison.submission import SUBMISSION, left_out
 from uavdemo.comparison.writers import Shot
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.pictures import MAX_PIXELS, picture_size, read_image
@@ -27,7 +27,7 @@ from uavdemo.data.sources import Source
 from uavdemo.data.video import Frame, VideoWriter, read_frames, video_info
 from uavdemo.errors import InputError
 from uavdemo.inference.base import Detector
-from uavdemo.metrics.class_names import ClassMap
+from uavdemo.metrics.class_names import ClassMap, listing
 from uavdemo.metrics.ground_truth import GroundTruth
 from uavdemo.metrics.protocols import COCO, Protocol
 from uavdemo.models.limits import LOWEST_CONFIDENCE
@@ -107,7 +107,7 @@ class BatchRun:
         protocol = options.protocol.name if options.labels else None
         self.outputs = Outputs(folder, models, options.formats, protocol)
         self.outcomes: list[Outcome] = []
-        self.size_warning: str | None = None
+        self._size_warning: str | None = None
         self._models, self._options = models, options
         self.stopped = False
         self.pixels = 0  # looked at so far
@@ -117,6 +117,19 @@ class BatchRun:
         """The keys of an outcome's `differences`, in the order of tables."""
         names = self.outputs.names
         return ["both", *(f"only {name}" for name in names), "class disputed"] * (len(names) == 2)
+
+    @property
+    def notes(self) -> list[str]:
+        """What whoever reads the results must know."""
+        notes = [self._size_warning] if self._size_warning else []
+        for name, model in zip(self.outputs.names, self._models, strict=True):
+            lost = left_out(model.classes, self._options.class_map)
+            if lost and SUBMISSION in self._options.formats:
+                notes.append(
+                    f"{name}'s submission lacks {listing(lost)}, which are not VisDrone's classes. "
+                    "A rule such as 'pedestrian = person' keeps one."
+                )
+        return notes
 
     def stop(self) -> None:
         """Start nothing new. What is under way is finished, and every file is left valid."""
@@ -229,7 +242,7 @@ class BatchRun:
         comparison = detections.comparison
         outcome.detections.update(dict(zip(comparison.models, detections.counts, strict=True)))
         outcome.input_sizes = {model: comparison.size_of(model) for model in comparison.models}
-        self.size_warning = self.size_warning or comparison.size_warning
+        self._size_warning = self._size_warning or comparison.size_warning
         if self.differences:
             outcome.differences.update(each.difference for each in comparison.shown)
 

@@ -12,6 +12,7 @@ CLASS_COLOURS = (
     *("#A78BFA", "#FF7AC6", "#2EE6A6", "#5B8CFF", "#F5F5F5"),
 )
 AGREED_COLOUR, DISPUTED_COLOUR = "#F5F5F5", "#FF3DCB"
+SOME_COLOUR = "#FFB000"  # found by some of three models or more
 MATCH_COLOURS = {
     "hit": "#2EE66B",
     "false alarm": "#FF4040",

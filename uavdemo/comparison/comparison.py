@@ -50,6 +50,8 @@ class Comparison:
     """The `name_key` of classes that are not shown. Objects are made with them all the same."""
     input_sizes: Mapping[str, InputSize | None] = field(default_factory=dict)
     """How each model did see the picture, where that is known."""
+    budget_warning: str | None = None
+    """If the models were not trained alike."""
 
     @property
     def models(self) -> list[str]:

@@ -243,5 +243,6 @@ def _caption(rows: Sequence[Row]) -> str:
         first.class_map.rules and f"Class rules: {'; '.join(first.class_map.rules)}.",
         first.hidden and f"Not shown: {', '.join(sorted(first.hidden))}.",
         next(filter(None, (row.comparison.size_warning for row in rows)), None),
+        first.budget_warning,
     ]
     return " ".join(sentence for sentence in sentences if isinstance(sentence, str) and sentence)

@@ -3,7 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from uavdemo.comparison.colours import AGREED_COLOUR, DISPUTED_COLOUR, MATCH_COLOURS, box_colours
+from uavdemo.comparison.colours import (
+    AGREED_COLOUR,
+    DISPUTED_COLOUR,
+    MATCH_COLOURS,
+    SOME_COLOUR,
+    box_colours,
+)
 from uavdemo.comparison.comparison import Comparison
 from uavdemo.comparison.objects import XYXY, Agreement, Match
 
@@ -27,7 +33,8 @@ class Panel:
 
 def difference_outlines(comparison: Comparison, model: str) -> Panel:
     """Coloured by who finds each object."""
-    own = box_colours(comparison.models)[comparison.models.index(model)]
+    is_pair = len(comparison.models) == 2
+    own = box_colours(comparison.models)[comparison.models.index(model)] if is_pair else SOME_COLOUR
     colours = {
         Agreement.SOME: own,
         Agreement.ALL: AGREED_COLOUR,
@@ -38,7 +45,6 @@ def difference_outlines(comparison: Comparison, model: str) -> Panel:
         for each, box in comparison.boxes(model)
     ]
     counts = Counter(each.agreement for each in comparison.shown if model in each.found_by)
-    is_pair = len(comparison.models) == 2
     words = (
         f"only {model}" if is_pair else "not all",
         "both" if is_pair else "all",

@@ -17,6 +17,7 @@ from uavdemo.inference.base import Detector
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.metrics.ground_truth import GroundTruth
 from uavdemo.metrics.protocols import COCO, protocol_named
+from uavdemo.models.card import budget_warning
 from uavdemo.models.names import unique_names
 
 
@@ -88,6 +89,7 @@ def run_models(
         size,
         lowest,
         input_sizes=dict(zip(names, sizes, strict=True)),
+        budget_warning=budget_warning(detectors),
     )
 
 

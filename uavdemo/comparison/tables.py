@@ -85,6 +85,7 @@ def _settings(comparison: Comparison, protocol: str | None) -> dict[str, object]
         "class_rules": comparison.class_map.rules,
         "hidden_classes": sorted(comparison.hidden),
         "protocol": protocol,
+        "warnings": list(filter(None, [comparison.budget_warning, comparison.size_warning])),
     }
 
 

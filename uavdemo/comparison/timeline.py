@@ -25,7 +25,7 @@ def save_timeline(
         for name, colour in model_colours(counts).items()
     ]
     axes.set(
-        xlabel="Seconds", ylabel="Objects", ylim=(0, 1 + 1.08 * max(map(max, counts.values())))
+        xlabel="Seconds", ylabel="Detections", ylim=(0, 1 + 1.08 * max(map(max, counts.values())))
     )
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.spines[["top", "right"]].set_visible(False)

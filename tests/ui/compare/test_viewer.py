@@ -185,12 +185,23 @@ def test_labels_of_another_name_are_questioned_and_then_show_who_is_right(
     ("name", "doubted"),
     [
         *((name, False) for name in ("DJI_18.txt", "dji_18.JPG.xml", "DJI_18_gt.txt")),
-        *((name, False) for name in ("DJI_18 (1).txt", "labels.txt", "instances_val.json")),
+        *((name, False) for name in ("DJI_18 (1).txt", "labels.txt")),
         *((name, True) for name in ("DJI_19.txt", "DJI_181.txt", "DJI_1.txt", "street.xml")),
     ],
 )
 def test_which_label_files_may_be_another_pictures(name, doubted):
     assert names_another_picture(Path(name), Path("DJI_18.jpg")) == doubted
+
+
+def test_a_numbered_name_and_a_json_file_may_be_another_pictures(tmp_path):
+    picture = Path("img (1).jpg")
+    assert not names_another_picture(Path("img (1).txt"), picture)
+    assert names_another_picture(Path("img (2).txt"), picture)
+    coco = {"images": [], "annotations": [], "categories": []}
+    labelme = {"version": "5", "shapes": [], "imagePath": "other.jpg"}
+    for content, doubted in (coco, False), (labelme, True):
+        (tmp_path / "other.json").write_text(json.dumps(content))
+        assert names_another_picture(tmp_path / "other.json", picture) == doubted
 
 
 def test_a_class_list_works_after_before_or_with_yolo_labels(page, upload, tmp_path):
@@ -345,6 +356,7 @@ def test_a_figure_takes_the_added_pictures_and_any_number_of_models(page, upload
     expect(page.get_by_label("tall.png", exact=True)).to_be_checked()
     choose(page, "Models, across", "yolov8s")
     page.get_by_label("Models, across").press("Escape")
+    page.get_by_label("Your names for them").fill("Baseline, Ours, Larger")
     page.get_by_role("button", name="Draw the figure").click()
     with page.expect_download() as download:
         page.get_by_text("Download figure.png").click()

@@ -110,6 +110,7 @@ def run(
 ) -> Iterator[tuple[Any, Any, Any]]:
     """Start the batch, and follow it."""
     batch = replace(state.batch)  # as it is now, whatever the visitor begins later
+    hidden = state.view.hidden
 
     def work() -> Steps[str]:
         from uavdemo.comparison.batch import Options, Workload
@@ -128,6 +129,8 @@ def run(
                 sources, setup, state.rule_classes, files, options, workload, batch.folder, settings
             )
         )
+        if hidden:
+            result.notes.append("A batch counts every class, also those hidden in the viewer.")
         return _report(result, batch, confidence, batch.folder)
 
     with plain_errors():
@@ -203,7 +206,7 @@ def _run(order: Order) -> Steps[BatchResult]:
             title = f"{outcome.source.file_name}: {done} of {total}, about {left:.0f} s to go"
             yield Progress(title, done, total)
     notes += [f"{model.name}: {note}" for model in models for note in model.notes]
-    said = list(filter(None, [*notes, batch.size_warning]))
+    said = list(filter(None, [*notes, *batch.notes]))
     return BatchResult(
         batch.outputs.names, batch.differences, class_map.rules, batch.outcomes, said, batch.stopped
     )
@@ -235,7 +238,7 @@ def _report(result: BatchResult, batch: Batch, confidence: float, folder: Path) 
         sizes=sizes,
         rules=result.rules,
         outcomes=result.outcomes if rows else [],
-        columns=[*result.names, *result.differences],
+        columns=[*(f"{name}, boxes" for name in result.names), *result.differences],
         rows=rows,
         totals=[sum(column) for column in zip(*(counts for _, counts in rows), strict=True)],
         download=zipped(folder / "results") if rows else None,

@@ -27,6 +27,9 @@ class FigurePanel:
                     [], label="Pictures, down", info="Open one, and press Add to figure."
                 )
                 self._models = gr.Dropdown([], label="Models, across", multiselect=True)
+                self._names = gr.Textbox(
+                    label="Your names for them", placeholder="Baseline, Ours", max_length=1000
+                )
             self._draw = gr.Button("Draw the figure", size="md")
             self._result = gr.HTML(js_on_load=None, apply_default_css=False)
 
@@ -36,7 +39,9 @@ class FigurePanel:
         scroll = "() => document.querySelector('#figure').scrollIntoView({block: 'nearest'})"
         added.success(None, js=scroll, api_visibility="private")
         self._accordion.expand(_lists, [state, *lists], lists, **SIGNAL)
-        self._draw.click(partial(_draw, shell.settings), [state, *lists], self._result, **FOLLOWING)
+        self._draw.click(
+            partial(_draw, shell.settings), [state, *lists, self._names], self._result, **FOLLOWING
+        )
         shell.on_return(_follow, state, self._result, **FOLLOWING)
 
 
@@ -62,11 +67,12 @@ def _lists(state: CompareState, chosen: list[int], keys: list[str]) -> tuple[Any
 
 
 def _draw(
-    settings: Settings, state: CompareState, chosen: list[int], keys: list[str]
+    settings: Settings, state: CompareState, chosen: list[int], keys: list[str], names: str
 ) -> Iterator[Any]:
     subjects = [state.figure.subjects[at] for at in sorted(chosen)]
     subjects = subjects or ([state.shown.subject] if state.shown else [])
     setup = replace(state.setup, keys=tuple(keys or state.setup.keys))
+    titles = [name.strip() for name in (names or "").split(",") if name.strip()]
     # A Benchmark row's thresholds belong to its two models, on its picture.
     as_shown = setup == state.setup and subjects == [state.subject]
     view = state.view if as_shown else replace(state.view, own_thresholds=None)
@@ -82,6 +88,8 @@ def _draw(
             name = subject.source.file_name
             yield Progress(name, done, len(subjects) + 1)
             _, answers = answers_for(settings, state, subject, setup)
+            for at, title in enumerate(titles):
+                answers[at] = replace(answers[at], name=title)
             shown = assemble(state, subject, setup, answers)
             rows.append(Row.of(name, reread(subject.picture, settings), view.of(shown.comparison)))
             notes += shown.notes
@@ -92,6 +100,8 @@ def _draw(
     with plain_errors():
         if not subjects:
             raise InputError("open a picture first")
+        if titles and len(titles) != len(setup.keys):
+            raise InputError(f"{len(titles)} names for {len(setup.keys)} models")
         state.figure.job = Job(state.figure.requests.begin(), work)
     yield from _follow(state)
 

@@ -98,7 +98,10 @@ def open_first_example(settings: Settings, state: CompareState) -> Iterator[Any]
 
     yield as_value({"starting": True}) if opening.is_coming() and wanted() else gr.skip()
     if opening.wait() and wanted():
-        yield open_example(settings, state, state.setup, STREET)
+        example = open_example(settings, state, state.setup, STREET)
+        if state.visited_explain:  # where the visitor may have opened a picture of their own
+            state.explained = state.scene, None
+        yield example
     elif not state.subject:
         yield ""
 

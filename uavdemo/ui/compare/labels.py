@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from uavdemo.errors import InputError
 
 if TYPE_CHECKING:
     from uavdemo.data.dataset import Dataset
     from uavdemo.ui.compare.state import Answer
 
 _SUFFIXES = (".txt", ".xml", ".json")
+_NUMBERED = re.compile(r" \(\d+\)$")
 _GENERAL_NAME = re.compile(r"(labels?|annotations?|boxes|gt|(ground[ _-]?)?truth)", re.IGNORECASE)
 
 
@@ -26,11 +30,16 @@ def sort_files(files: Sequence[Path]) -> tuple[list[Path], list[Path], list[Path
 
 def names_another_picture(labels: Path, picture: Path) -> bool:
     """`a.txt`, `a.jpg.txt`, `a_gt.txt` and `labels.txt` may be those of `a.jpg`; `a_2.txt` not."""
-    if labels.suffix.lower() == ".json":  # COCO's files name their pictures inside
-        return False
-    stem = re.sub(r" \(\d+\)$", "", labels.stem).casefold()  # a browser's second download
+    from uavdemo.data.formats.detect import format_of
+
+    with suppress(InputError):  # a file that cannot be read is reported when it is read
+        if labels.suffix.lower() == ".json" and not format_of(labels).per_picture:
+            return False  # it names its pictures inside
+    stem = labels.stem.casefold()
     for name in (picture.name, picture.stem):
-        stem = stem.replace(name.casefold(), "", 1) if name.casefold() in stem else stem
+        stem = stem.replace(name.casefold(), "", 1)
+    if not _NUMBERED.search(picture.stem):
+        stem = _NUMBERED.sub("", stem)  # a browser's second download
     return bool(stem) and not _GENERAL_NAME.fullmatch(stem.strip(" ._-"))
 
 

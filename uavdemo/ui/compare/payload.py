@@ -108,9 +108,8 @@ def _unlike_the_list(comparison: Comparison, row: CompareHandoff | None) -> list
     others = [name for name in comparison.truth.classes if name != (row.class_name or name)]
     counted = comparison.at(row.thresholds).without(others)
     return [
-        f"The Benchmark list has {listed[0]} hits and {listed[1]} false alarms for {name}. Its "
-        "stored scores were measured on another machine or runtime, and boxes near the threshold "
-        "fall either way."
+        f"The Benchmark list has {listed[0]} hits and {listed[1]} false alarms for {name}, which "
+        "differs from this run. Another machine, runtime or input size would explain that."
         for name, listed in zip(comparison.models, row.listed, strict=False)
         if counted.tally(name)[:2] != tuple(listed)
     ]

@@ -109,10 +109,11 @@ def for_explain(state: CompareState, event: gr.EventData) -> ExplainHandoff | No
 
 def for_explain_if_new(state: CompareState) -> ExplainHandoff | None:
     """Coming back to the Explain tab must not undo what the visitor did there."""
-    shown, view = state.shown, state.view
-    if not shown or state.explained == (shown, view.object_id):
+    shown, view, state.visited_explain = state.shown, state.view, True
+    scene, object_id = state.explained or (None, None)
+    if not shown or (scene == state.scene and view.object_id in (None, object_id)):
         return None
-    state.explained = shown, view.object_id
+    state.explained = state.scene, view.object_id
     keys = tuple(None if key in state.prediction_files else key for key in shown.setup.keys)
     comparison = view.of(shown.comparison).without(())
     known = view.object_id in range(len(shown.comparison.objects))

@@ -61,7 +61,8 @@ def files_for(
 
 def assemble(state: CompareState, subject: Subject, setup: Setup, answers: list[Answer]) -> Shown:
     """Labels or rules that cannot be used become a note, and stay to be mended."""
-    names, notes, dataset = unique_names(answers), [budget_warning(answers)], None
+    names, dataset = unique_names(answers), None
+    notes = [unequal := budget_warning(answers)]
     try:
         dataset = _labels(state, subject, answers[0])
     except InputError as error:
@@ -83,6 +84,7 @@ def assemble(state: CompareState, subject: Subject, setup: Setup, answers: list[
         setup.size,
         lowest_score(subject),
         input_sizes={name: answer.input_size for name, answer in by_name.items()},
+        budget_warning=unequal,
     )
     notes += [comparison.size_warning, *_unjudged(truth, by_name)]
     notes += dataset.notes if dataset and isinstance(subject.labels, Path) else ()

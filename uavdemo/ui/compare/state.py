@@ -121,8 +121,15 @@ class CompareState:
     look: Look | None = None
     shown: Shown | None = None
     view: View = View()
-    explained: tuple[Shown, int | None] | None = None
+    explained: tuple[object, int | None] | None = None  # the `scene` and object last handed over
+    visited_explain: bool = False
     own_models: list[str] = field(default_factory=list)
     prediction_files: dict[str, "Path | PredictionFile"] = field(default_factory=dict)  # by key
     batch: Batch = field(default_factory=Batch)
     figure: Figure = field(default_factory=Figure)
+
+    @property
+    def scene(self) -> object:
+        """Equal for as long as the visitor has asked for nothing else."""
+        shown = self.shown
+        return shown and (shown.subject, shown.setup, self.protocol, shown.labels_name)
