@@ -58,6 +58,7 @@ def test_each_model_is_scored_at_each_size_against_the_first_at_that_size(evalua
     assert [each["difference"]["baseline_size"] for each in results[1::2]] == [32, 640]
 
 
+@pytest.mark.filterwarnings("error::UserWarning")  # matplotlib's, on a layout that failed
 def test_out_gets_the_report_with_every_chart_and_table(evaluate, tmp_path):
     data, out = car_park(tmp_path / "d", pictures=24), tmp_path / "out"
     before = sorted(data.rglob("*"))

@@ -40,6 +40,7 @@ def test_namesakes_are_told_apart_and_their_unequal_sizes_are_marked(data):
         ({"leave_out": "bicycle"}, "no class 'bicycle' to leave out"),
         ({"leave_out": ["car", "Van"]}, "no mean"),
         ({"rules": "minbus = van"}, "'minbus': no class has that name"),
+        ({"rules": "vna = bus + truck"}, "'vna': no class has that name"),
         ({"names": {"shrap": "Ours"}}, "no model 'shrap'"),
         ({"protocol": "voc"}, "unknown protocol"),
     ],

@@ -180,12 +180,15 @@ def test_equally_good_models_seldom_seem_to_differ_if_frames_go_with_their_fligh
         ("0000001_02999_d_0000005 0000001_03499_d_0000006 0000021_00000_d_0000001", [0, 0, 1]),
         ("DJI_0005-0018 DJI_0005-0019 DJI_0013-0023 DJI_0028", [0, 0, 1, 2]),
         ("clip1_frame_1 clip1_frame_2 clip12_frame_1 other/clip1_frame_1", [0, 0, 1, 2]),
+        ("0000001_02999_d_0000005 0000001_03499_d_0000006", [0, 0]),
+        ("M0101/img000001 M0101/img000002 M0201/img000001 a/img1/1 b/img1/1", [0, 0, 1, 2, 3]),
+        ("val2017/000001 val2017/000002", [0, 1]),
         ("IMG_0001 IMG_0002 DJI_0001 000012", [0, 1, 2, 3]),
         ("COCO_val2014_000001 COCO_val2014_000002", [0, 1]),
     ],
 )
 def test_file_names_show_the_flight(names, flights):
-    assert flights_of([f"{name}.jpg" for name in names.split()]).tolist() == flights
+    assert flights_of([Path(f"{name}.jpg") for name in names.split()]).tolist() == flights
 
 
 def test_a_few_flights_prove_nothing_and_other_draws_do_not_pair():

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from tests.labelled import analysed, labelled, noisy_predictions, predicted, random_scenes
 from uavdemo import InputError, read_dataset
 from uavdemo.data.predictions import read_predictions
+from uavdemo.evaluation.scoring import score
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.metrics.ignored import in_ignored
 from uavdemo.metrics.results import AP50_95, AP75
-from uavdemo.metrics.scoring import score
 from uavdemo.metrics.subsets import COCO_SIZES
 
 seeds = st.integers(0, 10**6)

@@ -85,6 +85,7 @@ def test_models_at_unequal_sizes_are_marked_wherever_they_are_compared(scored):
     assert findings.warnings(report)[0].startswith("Unequal input sizes")
     assert VIEWS["f1"].table(report).columns[1:] == ["a (640 px)", "b (1024 px)"]
     assert "unequal sizes" in SCORES.table(report).caption
+    assert VIEWS["differences"].table(report).notes[0].startswith("Unequal input sizes")
 
 
 def test_a_model_that_wins_at_equal_size_can_lose_at_equal_time(scored):
@@ -97,13 +98,17 @@ def test_a_model_that_wins_at_equal_size_can_lose_at_equal_time(scored):
     *others, last = report.evaluation.results
     apart = [*others, replace(last, run=replace(last.run, timed_at="dusk"))]
     report = replace(report, evaluation=replace(report.evaluation, results=apart))
-    [note] = VIEWS["cost"].table(report).notes
+    verdict, note = VIEWS["cost"].table(report).notes
+    assert "were not timed together" in verdict
     assert "timed in separate runs, so not comparable" in note
 
 
 def test_a_mean_that_rests_on_a_few_objects_says_so(scored):
     scenes = [[(0, 0, 100, 100, 0), (200, 0, 220, 20, 1)]] * 30 + [[(0, 0, 100, 100, 1)]] * 3
-    table = VIEWS["subsets"].table(scored(labelled("ab", *scenes), {"a": PLAIN, "b": PLAIN}))
+    report = scored(labelled("ab", *scenes), {"a": PLAIN, "b": PLAIN})
+    assert [name for name in SCORES.table(report).columns if "†" in name] == ["AP large †"]
+    table = VIEWS["subsets"].table(report)
     assert next(row[:3] for row in table.rows if "†" in row[0]) == ["over 96 px †", "a", 33]
-    [note] = table.notes
+    note, method = table.notes
+    assert "paired bootstrap over pictures" in method
     assert "under 10 objects (b 3). Without them: b +0.0 (within noise)" in note

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from uavdemo.classes import VISDRONE_CLASSES
+from uavdemo.classes import VISDRONE_CLASSES, name_key
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.formats.endings import short_names
 from uavdemo.data.formats.tree import count_note
@@ -27,15 +27,24 @@ from uavdemo.render.report import Report
 if TYPE_CHECKING:
     from uavdemo.inference.base import Detector
 
+_VIDEO_FORMATS = ("uavdt", "visdrone video")
+
 
 class Evaluator:
     def __init__(
         self, dataset: Dataset, rules: Iterable[str], models: Sequence["Detector | Predictions"]
     ) -> None:
         """Check the class rules against each model's classes, before any of them runs."""
-        known = chain(dataset.classes, *(model.classes for model in models), VISDRONE_CLASSES)
+        known = [*dataset.classes, *chain(*(model.classes for model in models)), *VISDRONE_CLASSES]
         self.class_map = ClassMap.parse(rules, known)
         self.dataset = self.class_map.relabel(dataset)
+        names = set(map(name_key, [*known, *self.dataset.classes]))
+        for target in self.class_map.renamed.values():
+            if name_key(target) not in names:
+                raise InputError(
+                    f"class rule for {target!r}: no class has that name, and the rule gives it to "
+                    f"none of {dataset.name}'s ({listing(dataset.classes)})"
+                )
         self.names = unique_names(models)
         self._cards = {}
         unmatched: dict[str, list[str]] = {}
@@ -57,7 +66,8 @@ class Evaluator:
         dataset = self.dataset
         results: list[Result] = []
         pictures = short_names(list(dataset.annotations))
-        flights, total = flights_of(pictures), sum(map(len, predictions)) * len(protocols)
+        flights = flights_of(list(dataset.annotations), dataset.format in _VIDEO_FORMATS)
+        total = sum(map(len, predictions)) * len(protocols)
         notes = list(self._notes)
         for name, runs in zip(self.names, predictions, strict=True):
             notes += [f"{name}: {note}" for note in runs[0].notes]

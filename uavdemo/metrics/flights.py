@@ -3,26 +3,34 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
 RESAMPLES = 1000
 _VISDRONE = re.compile(r"(\d{7})_\d{5}_d_\d{7}")
 _NUMBERED_CLIP = re.compile(r"(.*\d\D*?)[_ -]\D*\d+")  # DJI_0005-0018, clip3_frame_12
+_FRAME = re.compile(r"(img|frame_?)?\d+")  # in a numbered folder: M0101/img000001
 
 
-def flights_of(pictures: Sequence[str]) -> np.ndarray:
-    """A flight's number for each picture. Where the names show none, each is its own."""
-    names = [_flight(PurePosixPath(picture)) for picture in pictures]
+def flights_of(pictures: Sequence[Path], are_frames: bool = False) -> np.ndarray:
+    """A flight's number for each picture. Where the paths show none, each is its own.
+
+    `are_frames` says that they are known to come from videos.
+    """
+    names = list(map(_flight, pictures))
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
-    # A prefix that all share, such as a date, tells no flight from another.
-    return np.array([numbers[n] for n in names]) if len(numbers) > 1 else np.arange(len(names))
+    # A prefix or folder that all share may be no more than a date or the dataset's name.
+    if len(numbers) == 1 and not (are_frames or _VISDRONE.match(pictures[0].stem)):
+        return np.arange(len(names))
+    return np.array([numbers[name] for name in names])
 
 
-def _flight(picture: PurePosixPath) -> str:
-    found = _VISDRONE.match(picture.stem) or _NUMBERED_CLIP.fullmatch(picture.stem)
-    return str(picture.parent / found[1] if found else picture)
+def _flight(picture: Path) -> Path:
+    if found := _VISDRONE.match(picture.stem) or _NUMBERED_CLIP.fullmatch(picture.stem):
+        return picture.parent / found[1]
+    in_clip = _FRAME.fullmatch(picture.stem) and re.search(r"\d", picture.parent.name)
+    return picture.parent if in_clip else picture
 
 
 def draw(flights: np.ndarray) -> np.ndarray:

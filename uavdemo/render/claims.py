@@ -9,6 +9,8 @@ from uavdemo.metrics.differences import Difference, difference
 from uavdemo.metrics.protocols import COCO
 from uavdemo.metrics.published import CLAIMS, PAPERS, Claim, Reported, reported_for
 from uavdemo.metrics.results import Result
+from uavdemo.models.card import budget_warning
+from uavdemo.render.findings import method
 from uavdemo.render.report import Report
 from uavdemo.render.scores import GAP_COLUMNS, gap_cells
 from uavdemo.render.table import Table, number, points
@@ -25,9 +27,11 @@ class CheckedClaim:
     @property
     def sentence(self) -> str:
         claimed, low, high = self.claim.gain, self.gap.low * 100, self.gap.high * 100
+        if self.gap.verdict == "better" and high < claimed:
+            share = self.gap.change * 100 / claimed
+            return f"There is a gain, but only {share:.0%} of the claimed one."
         if self.gap.verdict == "better":
-            size = "smaller than" if high < claimed else "larger than" if low > claimed else "as"
-            return f"The gain holds, and is {size} claimed."
+            return f"The gain holds, and is {'larger than' if low > claimed else 'as'} claimed."
         if self.gap.verdict == "within noise" and high < claimed:
             return "The claimed gain does not show: at our training budget, the two tie."
         if self.gap.verdict == "worse":
@@ -36,7 +40,10 @@ class CheckedClaim:
 
 
 def checked_claims(report: Report) -> list[CheckedClaim]:
-    """Whatever is on show, as the papers score: all classes, by the COCO protocol."""
+    """Whatever is on show, as the papers score: all classes, by the COCO protocol.
+
+    Only two models that were trained alike say anything about their architectures.
+    """
     report, checked = _as_in_papers(report), []
     for claim in CLAIMS:
         before, after = (
@@ -44,7 +51,9 @@ def checked_claims(report: Report) -> list[CheckedClaim]:
         )
         gaps = {size: difference(before[size], after[size]) for size in before if size in after}
         if gap := gaps.pop(claim.size, None):
-            checked.append(CheckedClaim(claim, before[claim.size], after[claim.size], gap, gaps))
+            pair = before[claim.size], after[claim.size]
+            if not budget_warning(report.cards[each.name] for each in pair):
+                checked.append(CheckedClaim(claim, *pair, gap, gaps))
     return checked
 
 
@@ -60,7 +69,8 @@ def claim_table(report: Report) -> Table:
         ]
         for each in checked_claims(report)
     ]
-    return Table("Gains in mAP50, as claimed and as measured", columns, rows, notes=caveat(report))
+    notes = [*caveat(report), method(report)]
+    return Table("Gains in mAP50, as claimed and as measured", columns, rows, notes=notes)
 
 
 def beside_papers(report: Report) -> list[tuple[Result, Reported]]:

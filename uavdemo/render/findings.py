@@ -47,17 +47,22 @@ def method(report: Report) -> str:
 
 
 def warnings(report: Report) -> list[str]:
-    """What makes a comparison on show unfair, and what scoring had to assume."""
+    """With what scoring had to assume."""
+    return [*unfair(report), *report.evaluation.notes]
+
+
+def unfair(report: Report, sizes: bool = True) -> list[str]:
+    """What the models on show differ in, besides their architectures."""
     names = dict.fromkeys([*report.shown, *report.baselines.values()])
     trained = [
         SimpleNamespace(name=report.called(name), training=card.training if card else None)
         for name, card in zip(names, map(report.cards.get, names), strict=True)
     ]
-    notes = [*_unequal_sizes(report), *taught(report), budget_warning(trained)]
-    return [*filter(None, notes), *report.evaluation.notes]
+    notes = [*(_unequal_sizes(report) if sizes else ()), *_taught(report), budget_warning(trained)]
+    return list(filter(None, notes))
 
 
-def taught(report: Report) -> list[str]:
+def _taught(report: Report) -> list[str]:
     return [
         f"{report.called(name)} belongs to no paper: it learned from a teacher, on another budget."
         for name in report.shown
@@ -81,7 +86,11 @@ def at_equal_time(report: Report) -> list[str]:
         ours, theirs = report.curves[name], report.curves[baseline]
         runs = [result.run for result in (*ours, *theirs)]
         timings = {run and run.timed_at for run in runs}
-        if len(theirs) < 2 or len(timings) > 1 or None in timings:
+        if len(theirs) < 2 or not all(runs):
+            continue
+        if len(timings) > 1 or None in timings:
+            pair = f"{report.called(name)} and {report.called(baseline)}"
+            said.append(f"{pair} were not timed together; `uavdemo retime` does that.")
             continue
         gaps: dict[str, Difference] = {}
         for result in ours:
@@ -107,13 +116,25 @@ def _equal_time_sentence(rival: str, baseline: str, gaps: dict[str, Difference])
     return f"At equal time, {rival} against {baseline}: mAP50 {'; '.join(each)}."
 
 
-def few_objects(report: Report, subset: str) -> str | None:
+def rare_in_words(report: Report, subset: str) -> str | None:
     """A warning if the subset's mean gives a class of a few objects the weight of a large one."""
-    if report.row or not (rare := rare_classes(report.result_of(report.shown[0]), subset)):
+    if not (rare := _rare_classes(report, subset)):
         return None
     classes = report.evaluation.classes
     counts = ", ".join(f"{classes[index]} {count}" for index, count in list(rare.items())[:10])
-    words = f"† {subset}: the mean includes classes with under {FEW_OBJECTS} objects ({counts})."
+    return f"† {subset}: the mean includes classes with under {FEW_OBJECTS} objects ({counts})."
+
+
+def _rare_classes(report: Report, subset: str) -> dict[int, int]:
+    result = report.result_of(report.shown[0])
+    return rare_classes(result, subset) if not report.row and subset in result.subsets else {}
+
+
+def few_objects(report: Report, subset: str) -> str | None:
+    """`rare_in_words`, with the differences that are left without those classes."""
+    if not (words := rare_in_words(report, subset)):
+        return None
+    rare = _rare_classes(report, subset)
 
     def without(name: str) -> Result:
         result = report.result_of(name)

@@ -6,11 +6,13 @@ from math import nan
 from uavdemo.metrics.differences import Difference
 from uavdemo.metrics.results import AP50, AP50_95, AP75, METRICS, Result
 from uavdemo.metrics.subsets import COCO_SIZES
+from uavdemo.render.findings import method, rare_in_words
 from uavdemo.render.report import Report, size_in_words
 from uavdemo.render.table import Cell, Table, number, points, with_best
 
 COST_COLUMNS = ("params (M)", "GFLOPs", "ms")
-_SCORE_COLUMNS = ("P", "R", "mAP50", "mAP75", "mAP50-95", "AP small", "AP medium", "AP large")
+_BY_SIZE = ("AP small", "AP medium", "AP large")
+_SCORE_COLUMNS = ("P", "R", "mAP50", "mAP75", "mAP50-95", *_BY_SIZE)
 
 
 def score_table(report: Report) -> Table:
@@ -24,12 +26,21 @@ def score_table(report: Report) -> Table:
         ]
 
     rows = _rows(report, cells, [max] * len(_SCORE_COLUMNS) + [min] * len(COST_COLUMNS))
+    rare = {
+        name: rare_in_words(report, size) for name, size in zip(_BY_SIZE, COCO_SIZES, strict=True)
+    }
     notes = [
         "Precision (P) and recall (R) are at IoU 0.5 and each model's best F1. Small, medium and "
-        "large are COCO's sizes. GFLOPs are for a square of the input size.",
+        "large are AP50-95 by COCO's sizes. GFLOPs are for a square of the input size.",
+        *filter(None, rare.values()),
         *timing_note([r for each in report.by_size() for r in each.results.values()]),
     ]
-    columns = ["model", "size", *_SCORE_COLUMNS, *COST_COLUMNS]
+    columns = [
+        "model",
+        "size",
+        *(name + " †" * bool(rare.get(name)) for name in _SCORE_COLUMNS),
+        *COST_COLUMNS,
+    ]
     return Table("Scores", columns, rows, notes=notes, keys=2)
 
 
@@ -55,7 +66,7 @@ def difference_table(report: Report) -> Table:
         for each in report.by_size()
         for name, baseline in each.baselines.items()
     ]
-    return Table("Differences", columns, rows, keys=2)
+    return Table("Differences", columns, rows, notes=[method(report)], keys=2)
 
 
 GAP_COLUMNS = ("95% from", "95% to", "verdict")

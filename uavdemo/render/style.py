@@ -22,7 +22,3 @@ def model_colours(names: Iterable[str]) -> dict[str, str]:
     taken = set(map(MODEL_COLOURS.get, names))
     free = chain((colour for colour in _PALETTE if colour not in taken), cycle(_BEYOND))
     return {name: MODEL_COLOURS.get(name) or next(free) for name in names}
-
-
-def model_colour(name: str) -> str:
-    return model_colours([name])[name]

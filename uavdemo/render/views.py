@@ -44,8 +44,8 @@ class View:
         draw, report = self.draw, self._heeded(report)
         assert draw
         table = self._headed(Table(self.title, [], []), report)
-        lines = [textwrap.wrap(printable(text), 125, max_lines=3) for text in table.heading]
-        heading = "\n".join(line for part in (*lines, table.notes) for line in part)
+        texts = map(printable, [*table.heading, *table.notes])
+        heading = "\n".join(textwrap.fill(text, 125, max_lines=2) for text in texts)
         return canvas.render(lambda figure: draw(figure, report), heading, formats)
 
     def table(self, report: Report) -> Table:
@@ -89,8 +89,8 @@ class View:
             about.pop("input size", None)
         if not self.scored:
             del about["protocol"]
-        taught = findings.taught(report) if MODELS in self.heeds else []
-        return replace(table, notes=[*table.notes, *taught]).on(about)
+        unfair = findings.unfair(report, SIZE in self.heeds) if MODELS in self.heeds else []
+        return replace(table, notes=[*unfair, *table.notes]).on(about)
 
 
 def _is_thorough(report: Report) -> bool:

@@ -18,7 +18,7 @@ from uavdemo.render.charts.canvas import (
     label,
     offsets,
 )
-from uavdemo.render.findings import few_objects
+from uavdemo.render.findings import few_objects, method
 from uavdemo.render.report import Report
 from uavdemo.render.scores import GAP_COLUMNS, gap_cells
 from uavdemo.render.table import Cell, Table, points
@@ -145,4 +145,5 @@ def _table(title: str, key: str, report: Report, parts: list[_Part], metrics: li
                 cells += [report.label(baseline), *gap_cells(gap)]
             rows.append(cells + [""] * (len(columns) - len(cells)))
     notes = [part.warning for part in parts if part.warning]
+    notes += [method(report)] if report.baselines else []
     return Table(title, columns, rows, notes=notes, keys=2)

@@ -59,6 +59,8 @@ def download(scored: Scored, choice: Choice, what: str, format: str) -> Path:
         name = SCORES.file_name(report).replace(SCORES.key, "report", 1)
         return write_result(scratch_folder() / f"{name}.html", report_html(report))
     view = VIEWS.get(what) or _view(report, choice.view)
+    if not view.applies(report):
+        raise InputError(f"{view.title}: there are none for these models and this data")
     if format not in view.formats:
         raise InputError(f"{view.title}: has no chart; download it as CSV or LaTeX")
     return view.save(report, scratch_folder() / view.file_name(report), [format])[0]
@@ -82,6 +84,12 @@ def row_for_compare(scored: Scored, choice: Choice, numbers: object) -> CompareH
     if not picture.exists():
         raise InputError(f"{picture.name}: the upload has expired; add it again")
     sizes = {None if run.tiled else run.size for run in (left.run, right.run) if run}
+    for each in (left, right) if len(sizes) > 1 else ():
+        if each.name in report.cards and report.cards[each.name].input_size != each.size:
+            raise InputError(
+                f"{left.name} and {right.name} ran at different sizes here, which Compare cannot "
+                "show; choose a size at which both ran"
+            )
     counts = (counts_by_picture(result, report.row)[1:, index].tolist() for result in (left, right))
     return CompareHandoff(
         picture,

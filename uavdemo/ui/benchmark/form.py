@@ -78,7 +78,7 @@ class Form:
                     [("Each model's own", OWN_SIZE), *((f"{n} px", n) for n in USUAL_SIZES)],
                     value=[OWN_SIZE],
                     label="Input sizes to run",
-                    info="Several give a curve of accuracy against time.",
+                    info="Several give a curve against time.",
                     multiselect=True,
                     scale=2,
                     min_width=260,
@@ -97,6 +97,7 @@ class Form:
                     [("val, if there is one", ""), "train", "val", "test"],
                     value="",
                     label="Split",
+                    min_width=200,
                     filterable=False,
                 )
             with gr.Row(visible=False) as self._numbers:

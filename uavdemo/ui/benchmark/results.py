@@ -29,6 +29,7 @@ _SCORE_FILES = {
     "Scores as LaTeX": ("scores", "tex"),
     "Differences as CSV": ("differences", "csv"),
     "Differences as LaTeX": ("differences", "tex"),
+    "Claims as LaTeX": ("claims", "tex"),
     "Whole report": ("report", "html"),
 }
 _REPORT_CLICKS = """element.addEventListener('click', event => {
@@ -50,8 +51,8 @@ class Results:
         self._downloads: dict[gr.Button, tuple[str, str]] = {}
         with gr.Row():
             models = gr.CheckboxGroup([], label="Models on show", scale=4, min_width=280)
-            baseline = gr.Dropdown([], label="Baseline", filterable=False, min_width=200)
-            size = gr.Radio([], label="Input size", scale=2, min_width=260)
+            baseline = gr.Dropdown([], label="Baseline", filterable=False, min_width=210)
+            size = gr.Radio([], label="Input size", scale=2, min_width=350)
             protocol = gr.Radio(list(PROTOCOLS), value=COCO.name, label="Protocol", min_width=230)
         with gr.Row():
             view = gr.Radio([], label="Chart", scale=6, min_width=280)

@@ -16,6 +16,7 @@ from uavdemo.ui.uploads import unpacking, unpacking_predictions
 
 if TYPE_CHECKING:
     from uavdemo.data.dataset import Dataset
+    from uavdemo.evaluation.evaluator import Evaluator
     from uavdemo.evaluation.predictions import Predictions
 
 T = TypeVar("T")
@@ -37,9 +38,10 @@ def score(settings: Settings, state: BenchmarkState, order: Order) -> Steps[Scor
         for path in order.predictions
     ]
     yield Progress("Loading the models")
-    detectors = [get_detector(key, settings) for key in order.keys]
-    evaluator = Evaluator(dataset, order.rules, [*detectors, *files])
-    runs = (yield from _run(order, list(dataset.annotations), settings)) if detectors else []
+    if order.keys:
+        evaluator, runs = yield from _run(order, dataset, files, settings)
+    else:
+        evaluator, runs = Evaluator(dataset, order.rules, files), []
     predictions = [*runs, *([file] for file in files)]
     report = yield from _shown(evaluator.score(predictions, list(PROTOCOLS.values())))
     sources: list[str | Predictions] = [*order.keys, *files]
@@ -90,20 +92,24 @@ def _check_size(upload: Path, pictures: list[Path], settings: Settings) -> None:
     check(sum(megapixels), (settings.limits.batch_pixels or 0) / 1e6, "megapixels in all")
 
 
-def _gpu_seconds(order: Order, pictures: Sequence[Path], *_: object) -> int:
-    return min(MAX_GPU_SECONDS, 15 + len(order.keys) * len(order.sizes) * len(pictures) // 10)
+def _gpu_seconds(order: Order, dataset: "Dataset", *_: object) -> int:
+    passes = len(order.keys) * len(order.sizes) * len(dataset.annotations)
+    return min(MAX_GPU_SECONDS, 15 + passes // 10)
 
 
 @on_gpu(_gpu_seconds)
 def _run(
-    order: Order, pictures: Sequence[Path], settings: Settings
-) -> Steps[list[list["Predictions"]]]:
+    order: Order, dataset: "Dataset", files: Sequence["Predictions"], settings: Settings
+) -> Steps[tuple["Evaluator", list[list["Predictions"]]]]:
     """A run that is cut short resumes. Detections on an upload expire with it."""
+    from uavdemo.evaluation.evaluator import Evaluator
     from uavdemo.evaluation.predictions import run_models
 
     detectors = [get_detector(key, settings) for key in order.keys]
+    evaluator = Evaluator(dataset, order.rules, [*detectors, *files])
     cache = order.upload.with_name("detections") if order.upload else None
-    return (yield from _shown(run_models(detectors, pictures, order.sizes, cache_root=cache)))
+    steps = run_models(detectors, list(dataset.annotations), order.sizes, cache_root=cache)
+    return evaluator, (yield from _shown(steps))
 
 
 def _shown(steps: evaluation.Steps[T]) -> Steps[T]:
