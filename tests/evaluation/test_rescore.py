@@ -9,6 +9,7 @@ from uavdemo import InputError, load, read_dataset, read_image
 from uavdemo.evaluation.rescore import slice_of, slice_scores
 from uavdemo.evaluation.stored_results import read_results, results_path, shipped_report
 from uavdemo.metrics import store
+from uavdemo.metrics.published import USUAL_SIZES
 from uavdemo.metrics.subsets import ALL, SIZES
 from uavdemo.models.card import read_card, shipped_models, weights_path
 from uavdemo.models.limits import LOWEST_CONFIDENCE
@@ -107,6 +108,18 @@ def test_results_of_format_1_open_whole_and_beside_new_ones(rescored):
     page = report_html(shipped_report().by_size()[-1])
     assert "sharp scores 50.0 mAP50 points above blunt (95% interval +50.0" in page
     assert ">nan<" not in page
+
+
+def test_the_shipped_results_cover_the_usual_sizes_and_agree_with_the_cards():
+    report = shipped_report()
+    assert (report.evaluation.models, report.is_visdrone_val) == (shipped_models(), True)
+    for name, card in report.cards.items():
+        assert tuple(result.size for result in report.curves[name]) == USUAL_SIZES
+        coco, visdrone = read_results(name).results[:2]
+        assert (coco.size, coco.confidence) == (card.input_size, card.confidence)
+        for result in (coco, visdrone):
+            stated = [card.scores[result.protocol.name][key] for key in ("map50", "map50_95")]
+            np.testing.assert_allclose(result.ap[0, :2], stated, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", shipped_models())
