@@ -33,6 +33,18 @@ def test_namesakes_are_told_apart_and_their_unequal_sizes_are_marked(data):
     assert "sharp (1024 px), sharp (2) (32 px)" in answer["notes"][0]
 
 
+def test_a_plain_function_is_scored_with_nothing_invented_about_it(data):
+    blocks = BlockDetector()
+    mine = uavdemo.wrap(lambda image: blocks(image), blocks.classes, "mine")
+    [entry] = uavdemo.evaluate(data, mine).to_dict()["results"]
+    assert [entry[key] for key in ("map50", "size", "parameters", "gflops")] == [
+        1,
+        None,
+        None,
+        None,
+    ]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -93,12 +93,17 @@ def at_equal_time(report: Report) -> list[str]:
             said.append(f"{pair} were not timed together; `uavdemo retime` does that.")
             continue
         gaps: dict[str, Difference] = {}
+        outside = []
         for result in ours:
             assert result.run and result.run.latency_ms
             if equal := at_latency(theirs, result.run.latency_ms):
                 place = f"{size_in_words(result)} ({result.run.latency_ms:.0f} ms)"
                 gaps[place] = difference(equal, result)
+            else:
+                outside.append(size_in_words(result))
         words = _equal_time_sentence(report.called(name), report.called(baseline), gaps)
+        if gaps and outside:
+            words += f" At {' and '.join(outside)}, no size of the baseline takes a like time."
         alike = len({run and run.runtime for run in runs}) == 1
         said.append(words + ("" if alike else " They ran on different runtimes."))
     return said
