@@ -32,22 +32,16 @@ def scene_of(
     setup: Setup, handed: "Comparison | None", before: Scene | None, settings: Settings
 ) -> Scene:
     """Other models, or another size, keep the labels and class rules of the same picture."""
-    from uavdemo.explain.cam.maps import layers_of
-    from uavdemo.explain.explainer import classes_of
     from uavdemo.ui.layers import browser_layers
 
     assert setup.picture
-    image, detectors = read(setup, settings), _detectors(setup, settings)
+    image = read(setup, settings)
     before = before if before and before.setup.picture == setup.picture else None
-    comparison = handed or _compare(setup, before.comparison if before else None, settings)
-    return Scene(
-        setup,
-        comparison,
-        (image.shape[1], image.shape[0]),
-        before.images if before else browser_layers(setup.picture, image),
-        classes_of(comparison, list(filter(None, detectors))),
-        [layers_of(each) for each in detectors if each],
+    comparison, classes, layers = _survey(
+        setup, handed, before.comparison if before else None, settings
     )
+    images = before.images if before else browser_layers(setup.picture, image)
+    return Scene(setup, comparison, (image.shape[1], image.shape[0]), images, classes, layers)
 
 
 @on_gpu(_seconds)
@@ -73,6 +67,18 @@ def read(setup: Setup, settings: Settings) -> "np.ndarray":
 
 
 @on_gpu(_seconds)
+def _survey(
+    setup: Setup, handed: "Comparison | None", before: "Comparison | None", settings: Settings
+) -> tuple["Comparison", list[str], list[list[str]]]:
+    """The comparison, its classes and each model's layers. Even loading a model needs the GPU."""
+    from uavdemo.explain.cam.maps import layers_of
+    from uavdemo.explain.explainer import classes_of
+
+    comparison = handed or _compare(setup, before, settings)
+    detectors = [each for each in _detectors(setup, settings) if each]
+    return comparison, classes_of(comparison, detectors), list(map(layers_of, detectors))
+
+
 def _compare(setup: Setup, before: "Comparison | None", settings: Settings) -> "Comparison":
     from uavdemo.comparison import LOWEST_SCORE
     from uavdemo.comparison.prediction_files import Replay
