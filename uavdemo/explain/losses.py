@@ -82,7 +82,7 @@ def loss_of(target: Target, passes: Passes, final: sv.Detections, least: float) 
     if merged >= least:
         return None
     also_guess = second_guess_score(np.array(doubted), passes.detector.guess_ceiling)
-    if doubted < least and np.isclose(merged, [doubted, also_guess]).any():
+    if doubted < least and np.isclose(merged, [doubted, float(also_guess)]).any():
         return Loss(Step.SCALE)
     return _second_guess(target, final)
 
