@@ -194,7 +194,7 @@ CHOICES = (
         "papers",
         "Beside the papers",
         "Hatched bars are the papers' own figures, not measured by us. Compare them only within "
-        "one paper: the two trained differently, and PMSE + SCFPN's scored only 100 detections.",
+        "one paper: the two trained differently, and paper B scored only 100 detections.",
         claims.reported_table,
         papers.draw_papers,
         heeds=(),

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from uavdemo.metrics.published import PAPERS
 from uavdemo.metrics.results import METRICS
 from uavdemo.render.charts.canvas import NEUTRAL, label
 from uavdemo.render.claims import beside_papers, caveat
@@ -27,8 +26,7 @@ def draw_papers(figure: Figure, report: Report) -> None:
         )
         axes.bar_label(measured, fmt="{:.1f}", padding=2, fontsize=8.5)
         sources = [
-            f"{value:.1f}, {PAPERS[row.paper].title}"
-            for value, row in zip(theirs, rows, strict=True)
+            f"{value:.1f}, paper {row.paper}" for value, row in zip(theirs, rows, strict=True)
         ]
         axes.bar_label(reported, sources, padding=2, fontsize=8.5, style="italic")
         axes.set_yticks(places, names)
