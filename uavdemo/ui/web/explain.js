@@ -125,7 +125,7 @@ function showWaiting(waiting) {
 
 watch("value", () => {
   const [before, next] = [shown, props.value ? JSON.parse(props.value) : null];
-  if (!next || next.request < latest) return; // a request that gave up repeats its last value
+  if (!next || next.request < latest) return; // an earlier request may answer later
   latest = next.request;
   showWaiting(next.waiting);
   if (!next.picture) return;

@@ -184,7 +184,7 @@ function takeView({ slider, own_thresholds, hidden, only_class, object_id }) {
 watch("value", () => {
   const [before, value] = [result, props.value ? JSON.parse(props.value) : null];
   find(".starting").hidden = !value?.starting;
-  if (value?.starting) return;
+  if (value && "starting" in value) return;
   result = value;
   [find(".result").hidden, find(".welcome").hidden] = [!result, Boolean(result)];
   if (!result) return;
