@@ -37,11 +37,6 @@ FOLLOWING: dict[str, Any] = PRIVATE | {
 }
 
 
-def last_word() -> Any:
-    """Yield it last: Gradio repeats a generator's last value, perhaps after a later result."""
-    return gr.skip()
-
-
 def dimming(*results: gr.HTML) -> dict[str, Any]:
     """Event options: these components, of the class "results", look busy until the answer."""
     return {"show_progress": "minimal", "show_progress_on": list(results)}

@@ -18,7 +18,7 @@ from uavdemo.ui.compare import batch, opening
 from uavdemo.ui.compare.labels import names_another_picture, sort_files
 from uavdemo.ui.compare.picture import show
 from uavdemo.ui.compare.state import CompareState, Setup, Subject, View
-from uavdemo.ui.handlers import last_word, on_gpu, plain_errors
+from uavdemo.ui.handlers import on_gpu, plain_errors
 from uavdemo.ui.handoffs import CompareHandoff, StoredPredictions
 from uavdemo.ui.models import get_detector, store_checkpoint
 from uavdemo.ui.settings import Settings
@@ -96,16 +96,15 @@ def open_first_example(settings: Settings, state: CompareState) -> Iterator[Any]
     def wanted() -> bool:
         return not state.subject and not state.batch.sources and state.setup == Setup()
 
-    if announced := opening.is_coming() and wanted():
-        yield as_value({"starting": True})
+    announced = opening.is_coming() and wanted()
+    yield as_value({"starting": True}) if announced else gr.skip()
     if opening.wait() and wanted():
         example = open_example(settings, state, state.setup, STREET)
         if state.visited_explain:  # where the visitor may have opened a picture of their own
             state.explained = state.scene, None
         yield example
     elif announced and not state.subject:
-        yield as_value({"starting": False})
-    yield last_word()
+        yield as_value({"starting": False})  # it may arrive after an upload's result
 
 
 def open_from_gallery(settings: Settings, state: CompareState, setup: Setup, index: str) -> Any:

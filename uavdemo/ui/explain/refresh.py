@@ -6,6 +6,8 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import gradio as gr
+
 from uavdemo.ui.assets import as_value
 from uavdemo.ui.explain import work
 from uavdemo.ui.explain.state import Choice, ExplainState, Part, Scene, Setup, is_current
@@ -29,7 +31,7 @@ def value_of(state: ExplainState, failed: bool = False) -> str:
     return as_value(value)
 
 
-def refresh(settings: Settings, state: ExplainState) -> Iterator[str]:
+def refresh(settings: Settings, state: ExplainState) -> Iterator[Any]:
     """The viewer's value after each step. It gives up once a control has changed."""
     request = state.requests.begin()
     yield value_of(state)
@@ -41,6 +43,8 @@ def refresh(settings: Settings, state: ExplainState) -> Iterator[str]:
                     for step in _missing(state)[:1] if request.is_current else ():
                         _STEPS[step](settings, state)
                 yield value_of(state)
+        if not request.is_current:  # Gradio repeats the last value, maybe over a later request's
+            yield gr.skip()
     except Exception:
         if request.is_current:
             _give_up(state)

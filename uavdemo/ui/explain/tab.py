@@ -14,7 +14,7 @@ from uavdemo.ui.controls import pick_size, size_picker
 from uavdemo.ui.explain import downloads, handlers
 from uavdemo.ui.explain.refresh import refresh, value_of
 from uavdemo.ui.explain.state import ExplainState
-from uavdemo.ui.handlers import PRIVATE, SHORT_JOB, SIGNAL, dimming, last_word, plain_errors
+from uavdemo.ui.handlers import PRIVATE, SHORT_JOB, SIGNAL, dimming, plain_errors
 from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS, model_choices, model_picker, pick
 from uavdemo.ui.shell import Shell
 
@@ -131,7 +131,6 @@ class ExplainTab:
         for value in refresh(self.settings, state):
             before, offered = offered, (state.scene, state.setup)
             yield {self.viewer: value} | (self._pickers(state) if offered != before else {})
-        yield last_word()
 
     def _controls(self, state: ExplainState) -> dict[Any, Any]:
         return self._pickers(state) | {self.method: state.method, self.threshold: state.slider}
