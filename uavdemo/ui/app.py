@@ -65,6 +65,7 @@ def serve(settings: Settings) -> None:
         expire_in_background(settings.limits.keep_seconds)
         if ZERO_GPU:
             load_all(settings)
+        opening.promise()
         page.launch(
             **look(),
             max_file_size=f"{settings.limits.upload_megabytes}mb",

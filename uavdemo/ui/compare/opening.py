@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 _answers: Future[Mapping[str, "Answer"]] = Future()
 
 
+def promise() -> None:
+    """Before the server starts, so that a visitor who comes before `prepare` waits for it too."""
+    _answers.set_running_or_notify_cancel()
+
+
 def prepare(settings: Settings) -> None:
     """In the background. It also warms the models up, so the first upload waits for nothing."""
 
@@ -35,7 +40,6 @@ def prepare(settings: Settings) -> None:
             logging.exception("The opening example failed")
             _answers.set_result({})
 
-    _answers.set_running_or_notify_cancel()
     threading.Thread(target=work, name="opening", daemon=True).start()
 
 
