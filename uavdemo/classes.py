@@ -2,6 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+
+from uavdemo.errors import InputError
+
+LONGEST_NAME = 100  # each box carries its class's name, as wide as the longest
 
 # In VisDrone's order: a class's index is its category number minus one.
 VISDRONE_CLASSES = (
@@ -16,6 +21,16 @@ VISDRONE_CLASSES = (
     "bus",
     "motor",
 )
+
+
+def check_class_names(names: Iterable[str], owner: object) -> list[str]:
+    names = list(names)
+    if len(longest := max(names, key=len, default="")) > LONGEST_NAME:
+        raise InputError(
+            f"{owner}: the class name {longest[:20]!r}… has {len(longest):,} characters; "
+            f"the limit is {LONGEST_NAME}"
+        )
+    return names
 
 
 def name_key(name: str) -> str:

@@ -5,6 +5,10 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the file and the cause."""
 
 
+class Unwanted(InputError):
+    """Nobody waits for this work any more."""
+
+
 class TrainingDiverged(RuntimeError):
     """The loss or the weights stopped being finite."""
 

@@ -1,14 +1,21 @@
+import time
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.stand_ins import CLASSES, BlockDetector, blocks
+from uavdemo import InputError
 from uavdemo.boxes import Letterbox
 from uavdemo.data.dataset import make_detections
-from uavdemo.inference.tiling import Pass, detect_whole, plan_passes
+from uavdemo.inference.tiling import Pass, Scan, count_passes, plan_passes
 
 sides = st.integers(1, 20_000)
+
+
+def detect_whole(*arguments):
+    return Scan(*arguments).finish()
 
 
 def boxes(found):
@@ -24,6 +31,7 @@ def test_an_ordinary_picture_takes_one_pass(width, height, size):
 @given(sides, sides, st.sampled_from([640, 1408, 1536]))
 def test_the_cores_of_each_level_cover_the_picture_once_in_one_shape(width, height, size):
     passes = plan_passes(width, height, size)
+    assert len(passes) == count_passes(width, height, size)
     assert passes[-1].region == (0, 0, width, height)
     for level in {each.level for each in passes}:
         tiles = [each for each in passes if each.level == level]
@@ -105,3 +113,35 @@ def test_what_only_close_tiles_see_is_doubted_when_the_whole_picture_shows_as_mu
 def test_an_empty_mosaic_gives_no_boxes_but_keeps_the_class_names_field():
     found = BlockDetector()(blocks(3000, 2100))
     assert len(found) == 0 and "class_name" in found.data
+
+
+def test_a_scan_shows_the_whole_picture_first_and_looking_changes_no_result():
+    large, tiny = [100, 100, 300, 200], [2500, 1900, 2505, 1905]
+    detector, image = BlockDetector(), blocks(3000, 2000, (*large, 0, 0.8), (*tiny, 1, 0.9))
+    scan, seen = detector.scan(image), []
+    while scan.left:
+        scan.step()
+        seen.append(boxes(scan.so_far()))
+    assert seen[0] == [large] and seen[-1] == [large, tiny]
+    assert scan.finish() == detector(image)
+
+
+def test_merging_takes_time_in_proportion_to_the_passes():
+    def one_box(crop, conf, long_side):
+        return make_detections([[20, 0, 24, 1]], [0], CLASSES, [0.9])
+
+    def seconds_a_pass(width):
+        image = np.broadcast_to(np.uint8(0), (1, width, 3))
+        scan = Scan(one_box, image, 0.25, plan_passes(width, 1, 128))
+        while scan.left:
+            scan.step()
+        started = time.process_time()
+        assert len(scan.so_far()) > len(scan.passes) / 4
+        return (time.process_time() - started) / len(scan.passes)
+
+    assert seconds_a_pass(300_000) < 2 * seconds_a_pass(10_000)
+
+
+def test_too_many_tiles_are_refused_before_they_are_planned():
+    with pytest.raises(InputError, match=r"into [\d,]{11} tiles, and the limit is 2,000"):
+        BlockDetector(input_size=32).passes(10**10, 1)

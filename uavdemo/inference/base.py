@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 import supervision as sv
 
+from uavdemo.classes import check_class_names
 from uavdemo.errors import InputError
 from uavdemo.inference.differentiable import Differentiable
 from uavdemo.inference.fingerprint import fingerprint_of
-from uavdemo.inference.tiling import Pass, detect_whole, plan_passes
+from uavdemo.inference.tiling import Pass, Scan, count_passes, plan_passes
 from uavdemo.models.card import Card, Training
 from uavdemo.models.limits import (
     LOWEST_CONFIDENCE,
@@ -35,6 +36,7 @@ class Detector(ABC):
     runtime_name: str = "its own code"  # for display only
     nms_iou: float | None = None  # None where we run no NMS
     most_passes: int = 2000  # over one picture
+    most_candidates: int | None = None  # for one pass's NMS, whose time grows with their square
     notes: tuple[str, ...] = ()  # to show after its name, such as why it runs slowly
 
     def __init__(
@@ -45,7 +47,7 @@ class Detector(ABC):
         confidence: float = Card.confidence,
     ) -> None:
         """Without an `input_size`, it is given each picture whole and at its own size."""
-        self.name, self.classes = name, list(classes)
+        self.name, self.classes = name, check_class_names(classes, name)
         self.input_size, self.confidence = input_size, confidence
 
     @abstractmethod
@@ -63,19 +65,24 @@ class Detector(ABC):
 
         `size` is the long side of one pass over the whole picture; None tiles where that helps.
         """
+        return self.scan(image, conf, size).finish()
+
+    def scan(self, image: np.ndarray, conf: float | None = None, size: int | None = None) -> Scan:
+        """A call that is made one pass at a time."""
         check_image(image)
         passes = self.passes(image.shape[1], image.shape[0], size)
-        return detect_whole(self.detect, image, self.threshold(conf), passes, self.guess_ceiling)
+        return Scan(self.detect, image, self.threshold(conf), passes, self.guess_ceiling)
 
     def passes(self, width: int, height: int, size: int | None = None) -> list[Pass]:
         """How a call sees a picture of this size. The last pass sees all of it."""
         if size is None and self.input_size:
-            passes = plan_passes(width, height, self._usual_size(1, 1))
-            if len(passes) > self.most_passes:
+            side = self._usual_size(1, 1)
+            if (count := count_passes(width, height, side)) > self.most_passes:
                 raise InputError(
-                    f"{self.name}: would cut a picture of {width}×{height} into {len(passes):,} "
+                    f"{self.name}: would cut a picture of {width}×{height} into {count:,} "
                     f"tiles, and the limit is {self.most_passes:,}. Choose a size to see it whole"
                 )
+            passes = plan_passes(width, height, side)
             return [replace(each, long_side=self._usual_size(*each.sides)) for each in passes]
         whole = (0, 0, width, height)
         return [Pass(whole, max(width, height) if size is None else check_size(size), whole, 0)]

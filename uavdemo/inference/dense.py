@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from uavdemo.boxes import Letterbox
+from uavdemo.errors import InputError
 from uavdemo.inference.base import Detector
-from uavdemo.inference.nms import NMS_IOU, Rows, above, suppress
+from uavdemo.inference.nms import NMS_IOU, Rows, above, logit_threshold, suppress
 
 Choose = Callable[[Tensor, Tensor, float], Rows]
 
@@ -31,6 +32,11 @@ class DenseDetector(Detector):
     def _pass(self, image: np.ndarray, conf: float, size: int, choose: Choose) -> sv.Detections:
         letterbox = Letterbox(image.shape[1], image.shape[0], size)
         boxes, class_logits = self._candidates(letterbox.apply(image)[None], conf)
+        most = self.most_candidates
+        if most and (count := int((class_logits >= logit_threshold(conf)).sum())) > most:
+            raise InputError(
+                f"{self.name}: gives {count:,} boxes in one pass; the limit here is {most:,}"
+            )
         # Clipped first, as two boxes that leave the picture may be one inside it.
         boxes = boxes.clip(0).minimum(torch.tensor(letterbox.resized * 2))
         chosen = choose(boxes, class_logits, conf)

@@ -25,6 +25,7 @@ from uavdemo.models.network import Network, count_parameters
 from uavdemo.models.size import count_gflops
 
 UPLOAD_PASSES, UPLOAD_SIZE, UPLOAD_CLASSES = 400, 2048, 100
+UPLOAD_CANDIDATES = 60_000
 
 
 class NetworkDetector(DenseDetector):
@@ -82,7 +83,7 @@ def load(
             _check_affordable(read_card(model))
         detector = _open_ours(model, runtime)
     if bounded:
-        detector.most_passes = UPLOAD_PASSES
+        detector.most_passes, detector.most_candidates = UPLOAD_PASSES, UPLOAD_CANDIDATES
     return detector
 
 

@@ -5,9 +5,13 @@ objects, and in ever coarser tiles up to the whole picture, for objects that a s
 """
 
 import math
-from collections.abc import Callable
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import chain, combinations, pairwise, product
 
 import numpy as np
 import supervision as sv
@@ -15,6 +19,7 @@ import supervision as sv
 from uavdemo.boxes import Letterbox
 from uavdemo.inference.nms import NMS_IOU, second_guess_score
 from uavdemo.models.limits import SECOND_GUESS_CEILING
+from uavdemo.turns import turn
 
 DetectPass = Callable[[np.ndarray, float, int], sv.Detections]
 Region = tuple[int, int, int, int]  # left, top, right, bottom
@@ -78,41 +83,89 @@ class Pass:
 
 def plan_passes(width: int, height: int, input_size: int) -> list[Pass]:
     """The passes for a picture of this size, finest first; the last sees the whole picture."""
-    passes: list[Pass] = []
-    side, level = int(input_size / MAGNIFY), 0
+    sides, whole = list(_tile_sides(width, height, input_size)), (0, 0, width, height)
+    levels = (_tiles(width, height, side, input_size, level) for level, side in enumerate(sides))
+    return [*chain(*levels), Pass(whole, input_size, whole, len(sides))]
+
+
+def count_passes(width: int, height: int, input_size: int) -> int:
+    """Without planning them, which for millions would take minutes."""
+    sides = _tile_sides(width, height, input_size)
+    return 1 + sum(math.prod(_tile_counts(width, height, side)) for side in sides)
+
+
+class Scan:
+    """A picture's passes, run one at a time and the coarsest first."""
+
+    def __init__(
+        self,
+        detect_pass: DetectPass,
+        image: np.ndarray,
+        conf: float,
+        passes: list[Pass],
+        ceiling: float = SECOND_GUESS_CEILING,
+    ) -> None:
+        self._detect, self._image, self._conf, self._ceiling = detect_pass, image, conf, ceiling
+        self.passes = passes
+        self.seconds = 0.0  # of computing, without the waits for a turn
+        self._found: dict[Pass, sv.Detections] = {}
+        self._waiting = deque(sorted(passes, key=lambda each: -each.level))
+
+    @property
+    def left(self) -> int:
+        return len(self._waiting)
+
+    def step(self) -> None:
+        tile, (height, width) = self._waiting.popleft(), self._image.shape[:2]
+        with self._timed():
+            if len(self.passes) == 1:
+                self._found[tile] = self._detect(self._image, self._conf, tile.long_side)
+            else:
+                lowest = min(self._conf, SURE)  # so that the threshold changes no box above it
+                found = self._detect(tile.crop(self._image), lowest, tile.long_side)
+                self._found[tile] = _own_boxes(found, tile, width, height)
+
+    def finish(self) -> sv.Detections:
+        while self.left:
+            self.step()
+        with self._timed():
+            return self.so_far()
+
+    def so_far(self) -> sv.Detections:
+        """What the passes have found, each object once, best first. It needs one `step`."""
+        whole = self._found[self.passes[-1]]
+        if len(self.passes) == 1:
+            return whole
+        nothing = whole.select(np.zeros(len(whole), bool))
+        found = [copy(self._found.get(each, nothing)) for each in self.passes]
+        _doubt_wrong_scales(found, self.passes)
+        sure = [each.select(_scores(each) >= self._conf) for each in found]
+        merged = _merge(sure, self.passes, self._ceiling)
+        return merged.select(_scores(merged) >= self._conf)
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        with turn():
+            started = time.perf_counter()
+            yield
+            self.seconds += time.perf_counter() - started
+
+
+def _tile_sides(width: int, height: int, input_size: int) -> Iterator[int]:
+    side = int(input_size / MAGNIFY)
     while max(width, height) > max(ONE_PASS_SIDE, side * WHOLE_RATIO):
-        passes += _tiles(width, height, side, input_size, level)
-        side, level = side * LEVEL_RATIO, level + 1
-    whole = (0, 0, width, height)
-    return [*passes, Pass(whole, input_size, whole, level)]
+        yield side
+        side *= LEVEL_RATIO
 
 
-def detect_whole(
-    detect_pass: DetectPass,
-    image: np.ndarray,
-    conf: float,
-    passes: list[Pass],
-    ceiling: float = SECOND_GUESS_CEILING,
-) -> sv.Detections:
-    """Everything in the picture, each object once, best first."""
-    height, width = image.shape[:2]
-    if len(passes) == 1:
-        return detect_pass(image, conf, passes[0].long_side)
-    lowest = min(conf, SURE)  # so that the threshold changes no box above it
-    found = [
-        _own_boxes(detect_pass(each.crop(image), lowest, each.long_side), each, width, height)
-        for each in passes
-    ]
-    _doubt_wrong_scales(found, passes)
-    merged = _merge([each.select(_scores(each) >= conf) for each in found], passes, ceiling)
-    return merged.select(_scores(merged) >= conf)
+def _tile_counts(width: int, height: int, side: int) -> list[int]:
+    lengths = width, height
+    return [max(1, math.ceil((length / side - OVERLAP) / (1 - OVERLAP))) for length in lengths]
 
 
 def _tiles(width: int, height: int, side: int, input_size: int, level: int) -> list[Pass]:
     """Square tiles of one size, so that they all have the same shape in the network."""
-    counts = [
-        max(1, math.ceil((length / side - OVERLAP) / (1 - OVERLAP))) for length in (width, height)
-    ]
+    counts = _tile_counts(width, height, side)
     side = max(
         math.ceil(length / (count - (count - 1) * OVERLAP))
         for length, count in zip((width, height), counts, strict=True)
@@ -190,13 +243,9 @@ def _rivals(found: list[sv.Detections], passes: list[Pass]) -> dict[int, list[in
     classes = np.concatenate([np.asarray(each.class_id) for each in found])
     numbers = np.split(np.arange(len(xyxy)), np.cumsum([len(each) for each in found])[:-1])
     rivals: dict[int, list[int]] = {}
-    regions = np.array([each.region for each in passes])
-    pairs = (
-        (a, b)
-        for b, each in enumerate(passes)
-        for a in np.flatnonzero(_touching(regions[:b], each.region))
-    )
-    for a, b in pairs:
+    for a, b in _neighbours(passes):
+        if not (len(found[a]) and len(found[b])):
+            continue
         ours = numbers[a][_touching(found[a].xyxy, passes[b].region)]
         theirs = numbers[b][_touching(found[b].xyxy, passes[a].region)]
         limits = np.where(classes[ours, None] == classes[theirs], *_LIMITS)
@@ -204,6 +253,21 @@ def _rivals(found: list[sv.Detections], passes: list[Pass]) -> dict[int, list[in
             rivals.setdefault(ours[i], []).append(theirs[j])
             rivals.setdefault(theirs[j], []).append(ours[i])
     return rivals
+
+
+def _neighbours(passes: list[Pass]) -> set[tuple[int, int]]:
+    """The pairs of passes that overlap. A grid finds them without trying every pair."""
+    side, cells = max(passes[0].sides), defaultdict(list)
+    for at, each in enumerate(passes):
+        left, top, right, bottom = (edge // side for edge in each.region)
+        for cell in product(range(left, right + 1), range(top, bottom + 1)):
+            cells[cell].append(at)
+    near = {pair for members in cells.values() for pair in combinations(members, 2)}
+    return {(a, b) for a, b in near if _overlap(passes[a].region, passes[b].region)}
+
+
+def _overlap(a: Region, b: Region) -> bool:
+    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
 
 
 def _touching(boxes: np.ndarray, region: Region) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Protocol
 from pydantic import Field, TypeAdapter, ValidationError
 
 from uavdemo.bundled import bundled
+from uavdemo.classes import LONGEST_NAME
 from uavdemo.errors import InputError
 from uavdemo.files import DRAFT, replacing
 from uavdemo.models.names import Named, unique_names
@@ -19,6 +20,7 @@ MOST_CLASSES = 10_000
 EMBEDDED_CARD = "uavdemo_card"  # its key among the `train_args` of a .pt that we trained
 SAME_BUDGET = 1.05  # the ratio of pixels seen up to which two runs count as alike
 _ORDER = ("yolov8n", "spdc-yolo-n", "yolov8s", "spdc-yolo-s", "pmse-yolo-s")
+_Name = Annotated[str, Field(max_length=LONGEST_NAME)]
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Training:
 class Card:
     name: str
     architecture: str
-    classes: Annotated[list[str], Field(min_length=1, max_length=MOST_CLASSES)]
+    classes: Annotated[list[_Name], Field(min_length=1, max_length=MOST_CLASSES)]
     input_size: Annotated[int, Field(ge=32, le=LARGEST_INPUT)]  # the long side, in pixels
     training: Training
     confidence: Annotated[float, Field(ge=0, le=1)] = 0.25  # the default threshold
