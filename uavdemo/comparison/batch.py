@@ -2,10 +2,11 @@
 
 import errno
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby, takewhile
 from pathlib import Path
 from typing import TypeVar
@@ -40,6 +41,9 @@ WORKERS = 3
 MOSAIC_PIXELS = 25_000_000
 THUMBNAIL_SIDE = 640
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+ShotKey = tuple[str, int | None]  # a source's name, and a frame's number or None for its end
+Seen = FrameDetections | InputError | None  # None at the end of a video
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,8 @@ class BatchRun:
         self._models, self._options = models, options
         self.stopped = False
         self.pixels = 0  # looked at so far
+        self.seen: dict[ShotKey, Seen] | None = None
+        """If given what `look_ahead` yields, `run` asks no model, and stops where that ends."""
 
     @property
     def differences(self) -> list[str]:
@@ -139,7 +145,7 @@ class BatchRun:
         """Yields the file's outcome so far after each picture, each frame and each failure."""
         self.outputs.check(sources, self._options.class_map)
         with self.outputs:
-            for alone, group in groupby(self._unless_stopped(sources), _goes_alone):
+            for alone, group in groupby(takewhile(self._reaches, sources), _goes_alone):
                 if not alone:
                     yield from self._pictures(group, WORKERS)
                     continue
@@ -148,6 +154,23 @@ class BatchRun:
                         self._video(source) if source.is_video else self._pictures([source], 1)
                     )
         self.outputs.remove_stale([outcome.source for outcome in self.outcomes])
+
+    def look_ahead(
+        self, sources: Sequence[Source], done: Set[ShotKey]
+    ) -> Iterator[tuple[ShotKey, Seen]]:
+        """Only the models' part of the work, on what is not `done`. It writes nothing."""
+        for source in (each for each in sources if (each.name, None) not in done):
+            end: Seen = None
+            try:
+                if source.is_video:
+                    for frame in read_frames(source.path, self._options.max_rate):
+                        if (key := (source.name, frame.number)) not in done:
+                            yield key, self._look(source, frame.image, frame)
+                else:
+                    end = self._look(source, read_image(source.path, self._options.max_pixels))
+            except Exception as error:
+                end = InputError(describe(error))
+            yield (source.name, None), end
 
     def _pictures(self, sources: Iterable[Source], workers: int) -> Iterator[Outcome]:
         for outcome, detections in _in_order(self._picture, sources, workers):
@@ -200,7 +223,9 @@ class BatchRun:
         def results() -> Iterator[tuple[FrameDetections, list[tuple[Path, np.ndarray]]]]:
             with _failing_alone(outcome):  # the frames before a failure still make a video
                 frames = read_frames(source.path, self._options.max_rate, count_damage)
-                yield from _in_order(look, self._unless_stopped(frames), WORKERS)
+                yield from _in_order(
+                    look, takewhile(partial(self._reaches, source), frames), WORKERS
+                )
 
         rate = min(video_info(source.path).rate, self._options.max_rate or np.inf)
         writers: dict[Path, VideoWriter] = {}
@@ -217,6 +242,12 @@ class BatchRun:
     def _look(
         self, source: Source, image: np.ndarray, frame: Frame | None = None
     ) -> FrameDetections:
+        if self.seen is not None:
+            end = self.seen.get((source.name, None))
+            seen = self.seen.get((source.name, frame.number), end) if frame else end
+            if isinstance(seen, FrameDetections):
+                return seen
+            raise seen or InputError("changed while it was read")
         options, path, truth = self._options, source.path, None
         if frame and any(isinstance(model, PredictionFile) for model in self._models):
             raise InputError("a prediction file cannot be compared on a video")
@@ -246,8 +277,14 @@ class BatchRun:
         if self.differences:
             outcome.differences.update(each.difference for each in comparison.shown)
 
-    def _unless_stopped(self, items: Iterable[T]) -> Iterator[T]:
-        return takewhile(lambda _: not self.stopped, items)
+    def _reaches(self, source: Source, frame: Frame | None = None) -> bool:
+        if self.seen is None or (source.name, None) in self.seen:
+            return not self.stopped
+        if frame:
+            self.stopped |= (source.name, frame.number) not in self.seen
+        else:
+            self.stopped |= all(name != source.name for name, _ in self.seen)
+        return not self.stopped
 
 
 @contextmanager

@@ -16,7 +16,7 @@ import numpy as np
 import supervision as sv
 
 from uavdemo.data import pictures
-from uavdemo.files import digest, replacing
+from uavdemo.files import cache_folder, digest, replacing
 from uavdemo.models.limits import LOWEST_CONFIDENCE
 
 if TYPE_CHECKING:
@@ -33,15 +33,14 @@ _DECODERS = [version(name) for name in ("pillow", "pillow-heif", "imagecodecs", 
 class DetectionCache:
     """Keyed by the detector's fingerprint, how it sees a picture, and that file's bytes."""
 
-    def __init__(self, root: Path, detector: "Detector") -> None:
+    def __init__(self, root: Path | None, detector: "Detector") -> None:
+        root = root or cache_folder("detections")
         self._detector, fingerprint = detector, detector.fingerprint
         self._folder = root / _key(fingerprint, _CODE, _DECODERS) if fingerprint else None
 
     def detect(self, picture: Path, size: int | None) -> Packed:
-        if not self._folder:
+        if not (path := self._path(picture, size)):
             return self._run(picture, size)
-        passes = self._detector.passes(*pictures.picture_size(picture), size)
-        path = self._folder / f"{_key(digest(picture), passes)}.npz"
         with suppress(Exception), zipfile.ZipFile(path) as entry:  # damage raises in many ways
             if entry.testzip() is None:
                 return {name: np.load(entry.open(f"{name}.npy")) for name in _ARRAYS}
@@ -51,6 +50,14 @@ class DetectionCache:
             with replacing(path) as draft:
                 np.savez(draft, allow_pickle=False, **found)
         return found
+
+    def has(self, picture: Path, size: int | None) -> bool:
+        path = self._path(picture, size)
+        return bool(path and path.exists())
+
+    def _path(self, picture: Path, size: int | None) -> Path | None:
+        passes = self._detector.passes(*pictures.picture_size(picture), size)
+        return self._folder and self._folder / f"{_key(digest(picture), passes)}.npz"
 
     def _run(self, picture: Path, size: int | None) -> Packed:
         found = self._detector(pictures.read_image(picture), LOWEST_CONFIDENCE, size)

@@ -1,6 +1,6 @@
 """What gets scored: the boxes of a model that we run, or those in another tool's files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,6 @@ from uavdemo.data.predictions import read_predictions
 from uavdemo.evaluation.detection_cache import DetectionCache, PackedDetections
 from uavdemo.evaluation.latency import time_models
 from uavdemo.evaluation.steps import Step, Steps
-from uavdemo.files import cache_folder
 from uavdemo.metrics.results import Run
 
 if TYPE_CHECKING:
@@ -58,6 +57,7 @@ def run_models(
     sizes: Sequence[int | None] = (None,),
     timed_pictures: int = TIMED_PICTURES,
     cache_root: Path | None = None,
+    timer: Callable[..., Steps[Sequence[Mapping[int | None, Run]]]] = time_models,
 ) -> Steps[list[list[Predictions]]]:
     """Each detector's predictions at each size. None is its own, which tiles large pictures."""
     if not detectors:
@@ -68,14 +68,14 @@ def run_models(
     done, total = 0, sum(map(len, plans)) * len(pictures)
     found = {}
     for at, (detector, plan) in enumerate(zip(detectors, plans, strict=True)):
-        cache = DetectionCache(cache_root or cache_folder("detections"), detector)
+        cache = DetectionCache(cache_root, detector)
         for size in plan:
             packed, title = {}, f"{detector.name} at {size} px" if size else detector.name
             for number, picture in enumerate(pictures, 1):
                 yield Step(f"{title}: picture {number} of {len(pictures)}", done, total)
                 packed[picture], done = cache.detect(picture, size), done + 1
             found[at, size] = PackedDetections(packed)
-    timed = yield from time_models(detectors, plans, pictures, timed_pictures)
+    timed = yield from timer(detectors, plans, pictures, timed_pictures)
     return [
         [
             Predictions(detector.name, detector.classes, found[at, size], detector.notes, run)

@@ -1,7 +1,6 @@
 """A trained model, ready to be called on pictures from any thread."""
 
 import copy
-import threading
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from torch import Tensor
 
 from uavdemo.errors import InputError
 from uavdemo.files import digest
+from uavdemo.hardware import device_lock
 from uavdemo.inference.adapters.table import open_foreign
 from uavdemo.inference.base import Detector
 from uavdemo.inference.calibration import Ranges, fingerprint, read_ranges
@@ -44,7 +44,7 @@ class NetworkDetector(DenseDetector):
         self.parameters = count_parameters(self.network)
         self._ranges = ranges if ranges and self.precision == "int8" else {}
         self._anchors = lru_cache(SHAPES_KEPT)(self.network.head.anchors)
-        self._running = threading.Lock()
+        self._running = device_lock(self.device)
 
     def prepare(self, width: int, height: int, size: int | None = None) -> None:
         for each in reversed(self.passes(width, height, size)):

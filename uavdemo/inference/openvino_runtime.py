@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from uavdemo.hardware import fit_threads
 from uavdemo.inference.calibration import Ranges, fingerprint
 from uavdemo.inference.fingerprint import fingerprint_of, module_digest
 from uavdemo.inference.graph import FromBytes, Likely, likely_anchors, pick_likely, trace
@@ -42,7 +43,7 @@ class OpenVinoRuntime:
         floats = "bfloat16" if native else "float32"
         self.precision = "int8" if ranges else floats
         self.name = f"OpenVINO {'int8/' if ranges else ''}{floats}"
-        self._threads = torch.get_num_threads()
+        self._threads = fit_threads()
         self._for_shape = lru_cache(SHAPES_KEPT)(self._compile_trunk)
         self._shape: tuple[int, ...] = ()
 

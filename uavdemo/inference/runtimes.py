@@ -5,7 +5,7 @@ import os
 import platform
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -26,7 +26,7 @@ _OPENMP = ThreadpoolController().select(user_api="openmp")
 
 
 class Runtime(Protocol):
-    """Serves one call at a time."""
+    """Serves one call at a time. Weights go to a GPU at the first: ZeroGPU has none before."""
 
     name: str  # for display only
     device: str
@@ -45,22 +45,22 @@ class TorchRuntime:
 
     def __init__(self, network: nn.Module, device: torch.device) -> None:
         self.name = "torch float32" + ("" if device.type == "cpu" else f" on {device.type}")
-        self._module, self.device = FromBytes(network).to(device), device.type
+        self._module, self.device = cache(lambda: FromBytes(network).to(device)), device.type
 
     def __call__(self, pixels: np.ndarray, least: float) -> Likely:
-        boxes, classes = self._module(torch.from_numpy(pixels).to(self.device))
+        boxes, classes = self._module()(torch.from_numpy(pixels).to(self.device))
         return pick_likely(boxes, classes, least)
 
     def prepare(self, shape: tuple[int, ...]) -> None:
-        pass
+        self._module()
 
 
 class CudaRuntime:
     name, device, precision, own_threads = "CUDA graph float16", "cuda", "float16", False
 
     def __init__(self, network: Network) -> None:
-        module = FromBytes(network).to("cuda", torch.float16)
-        self._for_shape = lru_cache(SHAPES_KEPT)(lambda shape: CudaGraph(module, shape))
+        module = cache(lambda: FromBytes(network).to("cuda", torch.float16))
+        self._for_shape = lru_cache(SHAPES_KEPT)(lambda shape: CudaGraph(module(), shape))
 
     def __call__(self, pixels: np.ndarray, least: float) -> Likely:
         return pick_likely(*self._for_shape(pixels.shape)(pixels), least)
@@ -137,7 +137,7 @@ def _has_openvino() -> bool:
 
 
 def _fastest(calibrated: bool) -> str:
-    if torch.cuda.is_available():
+    if choose_device().type == "cuda":
         return "cuda"
     if not _has_openvino():
         return "torch"

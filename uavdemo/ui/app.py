@@ -14,7 +14,7 @@ from uavdemo.ui.benchmark import tab as benchmark_tab
 from uavdemo.ui.compare import opening
 from uavdemo.ui.compare import tab as compare_tab
 from uavdemo.ui.explain import tab as explain_tab
-from uavdemo.ui.handlers import ZERO_GPU
+from uavdemo.ui.gpu import ZERO_GPU
 from uavdemo.ui.models import load_all
 from uavdemo.ui.networks import tab as models_tab
 from uavdemo.ui.settings import Settings

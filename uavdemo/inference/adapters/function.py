@@ -1,7 +1,6 @@
 """Any function from a picture to `sv.Detections`."""
 
 import sys
-import threading
 import uuid
 from collections.abc import Callable, Sequence
 from importlib import util
@@ -12,6 +11,7 @@ import supervision as sv
 
 from uavdemo.boxes import Letterbox, resize
 from uavdemo.errors import InputError
+from uavdemo.hardware import choose_device, device_lock
 from uavdemo.inference.adapters.foreign import HOW_TO_TRUST, blamed_on, importable
 from uavdemo.inference.base import Detector
 from uavdemo.models.card import Card
@@ -64,7 +64,7 @@ class FunctionDetector(Detector):
         self, function: Function, name: str, classes: list[str], size: int | None, confidence: float
     ) -> None:
         super().__init__(name, classes, size, check_confidence(confidence))
-        self._function, self._running = function, threading.Lock()
+        self._function, self._running = function, device_lock(choose_device().type)
 
     def detect(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
         letterbox = Letterbox(image.shape[1], image.shape[0], size)

@@ -17,6 +17,7 @@ from torchvision.ops import box_convert
 
 from uavdemo.boxes import GREY, SIDE_MULTIPLE
 from uavdemo.errors import InputError
+from uavdemo.hardware import fit_threads
 from uavdemo.inference.adapters import foreign
 from uavdemo.inference.adapters.onnx_session import Session
 from uavdemo.inference.adapters.onnx_worker import BoundedSession
@@ -53,7 +54,7 @@ class OnnxGraph:
     """What the file says of itself, checked, and a way to run it."""
 
     def __init__(self, path: Path, bounded: bool) -> None:
-        self._session = (BoundedSession if bounded else Session)(path, torch.get_num_threads())
+        self._session = (BoundedSession if bounded else Session)(path, fit_threads())
         # By process: a fork may inherit a lock that is held.
         self._running: dict[int, threading.Lock] = defaultdict(threading.Lock)
         self.facts, self.name = self._session.facts, model_name(path)

@@ -16,7 +16,7 @@ from torch import Tensor
 from torchvision.ops import box_convert
 
 from uavdemo.errors import InputError
-from uavdemo.hardware import choose_device
+from uavdemo.hardware import choose_device, device_lock
 from uavdemo.inference.adapters.foreign import blamed_on, measure_gflops
 from uavdemo.inference.base import Detector
 from uavdemo.inference.differentiable import Differentiable, RawScores, feature_levels, to_logits
@@ -47,7 +47,9 @@ class TransformersDetector(Detector):
         self.origin, self.parameters = folder.absolute().parent.name, count_parameters(model)
         self.device = choose_device().type
         self.runtime_name = f"transformers float32{f' on {self.device}' * (self.device != 'cpu')}"
-        self._model, self._running = model.to(self.device), threading.Lock()
+        self._running = device_lock(self.device)
+        with self._running:
+            self._model = model.to(self.device)
 
     @torch.no_grad()
     def detect(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
@@ -56,7 +58,7 @@ class TransformersDetector(Detector):
             [found] = self._processor.post_process_object_detection(
                 output, threshold=0, target_sizes=[image.shape[:2]]
             )
-        xyxy, scores, ids = (found[key].numpy(force=True) for key in ("boxes", "scores", "labels"))
+            xyxy, scores, ids = (found[key].cpu().numpy() for key in ("boxes", "scores", "labels"))
         return self._detections(xyxy.clip(0, image.shape[1::-1] * 2), scores, ids, conf)
 
     def count_gflops(self, side: int) -> float | None:

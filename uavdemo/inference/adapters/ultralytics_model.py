@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import threading
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +15,7 @@ from torch import Tensor, nn
 from uavdemo.boxes import SIDE_MULTIPLE
 from uavdemo.errors import InputError
 from uavdemo.files import digest
-from uavdemo.hardware import choose_device
+from uavdemo.hardware import choose_device, device_lock
 from uavdemo.inference.adapters import foreign
 from uavdemo.inference.adapters.checked_runtime import CheckedRuntime
 from uavdemo.inference.adapters.ultralytics_checkpoint import read_checkpoint
@@ -39,7 +38,8 @@ class UltralyticsDetector(YoloDetector):
         card = settings.get(EMBEDDED_CARD)
         self._training = parse_card(str(card), path).training if card else None
         self.origin, self.weights_digest = origin_of(path), read
-        with foreign.blamed_on(path, "cannot be run"):
+        self._running = device_lock(choose_device().type)
+        with self._running, foreign.blamed_on(path, "cannot be run"):
             classes = _classes(model.names)
             size = int(np.clip(np.max(settings.get("imgsz") or 640), 32, LARGEST_INPUT))
             # Code of its own can change with no trace in any file that we know of.
@@ -50,10 +50,10 @@ class UltralyticsDetector(YoloDetector):
             self._network = BareYolo(model, layout, self._source)
             super().__init__(model_name(path), classes, size, layout)
             self.parameters = count_parameters(model)
-        self._runtime = CheckedRuntime(self._network, runtime, self.frame(16, 9, size))
+        with self._running:
+            self._runtime = CheckedRuntime(self._network, runtime, self.frame(16, 9, size))
         self.runtime_name = self._runtime.name
         self.device, self.precision = self._runtime.device, self._runtime.precision
-        self._running = threading.Lock()
 
     @property
     def training(self) -> Training | None:
@@ -76,9 +76,10 @@ class UltralyticsDetector(YoloDetector):
                 self._runtime.prepare((1, rows, columns, 3))
 
     def count_gflops(self, side: int) -> float | None:
-        network = copy.deepcopy(self._network).to(self.device)
-        blank = torch.zeros(1, 3, self._square(side), self._square(side), device=self.device)
-        return foreign.measure_gflops(lambda: network(blank))
+        with self._running:
+            network = copy.deepcopy(self._network).to(self.device)
+            blank = torch.zeros(1, 3, self._square(side), self._square(side), device=self.device)
+            return foreign.measure_gflops(lambda: network(blank))
 
     def differentiable(self) -> Differentiable:
         return self._differentiable

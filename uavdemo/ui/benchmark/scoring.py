@@ -8,7 +8,8 @@ from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
 from uavdemo.evaluation import steps as evaluation
 from uavdemo.ui.benchmark.state import BenchmarkState, Order, Scored, offered_dataset
-from uavdemo.ui.handlers import MAX_GPU_SECONDS, on_gpu
+from uavdemo.ui.benchmark.zero_gpu import run_in_short_calls
+from uavdemo.ui.gpu import ZERO_GPU
 from uavdemo.ui.models import get_detector
 from uavdemo.ui.requests import Progress, Steps
 from uavdemo.ui.settings import ELSEWHERE, Settings
@@ -92,12 +93,6 @@ def _check_size(upload: Path, pictures: list[Path], settings: Settings) -> None:
     check(sum(megapixels), (settings.limits.batch_pixels or 0) / 1e6, "megapixels in all")
 
 
-def _gpu_seconds(order: Order, dataset: "Dataset", *_: object) -> int:
-    passes = len(order.keys) * len(order.sizes) * len(dataset.annotations)
-    return min(MAX_GPU_SECONDS, 15 + passes // 10)
-
-
-@on_gpu(_gpu_seconds)
 def _run(
     order: Order, dataset: "Dataset", files: Sequence["Predictions"], settings: Settings
 ) -> Steps[tuple["Evaluator", list[list["Predictions"]]]]:
@@ -108,7 +103,11 @@ def _run(
     detectors = [get_detector(key, settings) for key in order.keys]
     evaluator = Evaluator(dataset, order.rules, [*detectors, *files])
     cache = order.upload.with_name("detections") if order.upload else None
-    steps = run_models(detectors, list(dataset.annotations), order.sizes, cache_root=cache)
+    pictures = list(dataset.annotations)
+    if ZERO_GPU:
+        steps = run_in_short_calls(order.keys, pictures, order.sizes, cache, settings)
+    else:
+        steps = run_models(detectors, pictures, order.sizes, cache_root=cache)
     return evaluator, (yield from _shown(steps))
 
 

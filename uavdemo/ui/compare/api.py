@@ -8,7 +8,8 @@ import gradio as gr
 from uavdemo.data.pictures import picture_size, read_image
 from uavdemo.errors import InputError
 from uavdemo.models.limits import check_confidence
-from uavdemo.ui.handlers import SHORT_JOB, on_gpu, plain_errors, seconds_for_picture
+from uavdemo.ui.gpu import on_gpu
+from uavdemo.ui.handlers import SHORT_JOB, plain_errors, seconds_for_picture
 from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS, get_detector
 from uavdemo.ui.settings import Settings
 

@@ -2,9 +2,10 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from html import unescape
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
@@ -13,19 +14,21 @@ import gradio as gr
 from uavdemo.errors import InputError
 from uavdemo.ui.assets import render
 from uavdemo.ui.compare.state import Batch, CompareState, Setup
-from uavdemo.ui.handlers import MAX_GPU_SECONDS, ZERO_GPU, on_gpu, plain_errors
+from uavdemo.ui.gpu import ZERO_GPU, in_short_calls
+from uavdemo.ui.handlers import plain_errors
 from uavdemo.ui.models import get_detector
 from uavdemo.ui.requests import REFRESH_SECONDS, Job, Progress, Steps
 from uavdemo.ui.settings import ELSEWHERE, Limits, Settings
 from uavdemo.ui.storage import scratch_folder, without_storage_folders, zipped
 
 if TYPE_CHECKING:
-    from uavdemo.comparison.batch import Options, Outcome, Workload
+    from uavdemo.comparison.batch import BatchRun, Options, Outcome, Seen, ShotKey, Workload
     from uavdemo.comparison.prediction_files import PredictionFile
     from uavdemo.data.sources import Source
+    from uavdemo.metrics.class_names import ClassMap
 
 _PLACES = "uavdemo-places.json"
-_STOP = "stop"  # a file, because on ZeroGPU the job runs in another process
+_STOP = "stop"
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,7 @@ def begin(
     batch.requests.cancel()
     if files is not None:
         batch.sources, batch.skipped = uploaded_sources(files, places), list(skipped)
+        batch.seen = {}
     batch.folder = scratch_folder()
     return batch.folder.name
 
@@ -111,6 +115,8 @@ def run(
     """Start the batch, and follow it."""
     batch = replace(state.batch)  # as it is now, whatever the visitor begins later
     hidden = state.view.hidden
+    asked = setup, tuple(state.rule_classes), tuple(formats), max_rate, confidence
+    state.batch.seen = {asked: (seen := batch.seen.get(asked, {}))}
 
     def work() -> Steps[str]:
         from uavdemo.comparison.batch import Options, Workload
@@ -124,11 +130,10 @@ def run(
         files = prediction_files(state, setup.keys, pictures, settings)
         small = batch.folder / "small"
         options = Options(formats, confidence, setup.size, rate, limits.pixels, small)
-        result = yield from _run(
-            Order(
-                sources, setup, state.rule_classes, files, options, workload, batch.folder, settings
-            )
+        order = Order(
+            sources, setup, state.rule_classes, files, options, workload, batch.folder, settings
         )
+        result = yield from _run(order, seen)
         if hidden:
             result.notes.append("A batch counts every class, also those hidden in the viewer.")
         return _report(result, batch, confidence, batch.folder)
@@ -176,30 +181,56 @@ def _within_limits(sources: Sequence["Source"], work: "Workload", limits: Limits
     return work
 
 
-def _gpu_seconds(order: Order) -> int:
-    return min(MAX_GPU_SECONDS, 20 + order.workload.pixels // 20_000_000)
-
-
-@on_gpu(_gpu_seconds)
-def _run(order: Order) -> Steps[BatchResult]:
+def _batch_run(order: Order) -> tuple["BatchRun", list[Any], "ClassMap"]:
     from uavdemo.comparison.batch import BatchRun
     from uavdemo.comparison.rules import parse_rules
-    from uavdemo.models.card import budget_warning
 
-    started = shown_at = time.monotonic()
     models = [order.files.get(key) or get_detector(key, order.settings) for key in order.setup.keys]
     class_map = parse_rules(order.setup.rules, [*(m.classes for m in models), order.rule_classes])
-    batch = BatchRun(models, order.folder / "results", replace(order.options, class_map=class_map))
+    options = replace(order.options, class_map=class_map)
+    return BatchRun(models, order.folder / "results", options), models, class_map
+
+
+def _look_ahead(done: Set["ShotKey"], order: Order) -> Iterator[tuple["ShotKey", "Seen"]]:
+    return _batch_run(order)[0].look_ahead(order.sources, done)
+
+
+def _look_in_short_calls(order: Order, seen: dict["ShotKey", "Seen"]) -> Steps[str | None]:
+    """On ZeroGPU only the models' part takes the visitor's quota. Returns why it ended early."""
+    total = order.workload.shots
+    try:
+        if any((source.name, None) not in seen for source in order.sources):
+            for _ in in_short_calls(_look_ahead, seen, order):
+                # A video's header may understate its length.
+                if (order.folder / _STOP).exists() or len(seen) > 1.1 * total + len(order.sources):
+                    break
+                yield Progress(f"Detecting: {min(len(seen), total)} of {total}", len(seen), total)
+    except gr.Error as refusal:
+        if not seen:
+            raise
+        return f"{unescape(str(refusal.message)).strip()} Run again goes on from here."
+    return None
+
+
+def _run(order: Order, seen: dict["ShotKey", "Seen"]) -> Steps[BatchResult]:
+    from uavdemo.models.card import budget_warning
+
+    batch, models, class_map = _batch_run(order)
     notes = [budget_warning(models)]
+    if ZERO_GPU:
+        batch.outputs.check(order.sources, class_map)
+        notes.append((yield from _look_in_short_calls(order, seen)))
+        batch.seen = seen
+        (order.folder / _STOP).unlink(missing_ok=True)  # what was seen is still written
+    started = shown_at = time.monotonic()
     total, most_pixels = order.workload.shots, order.settings.limits.batch_pixels
     for done, outcome in enumerate(batch.run(order.sources), 1):
         now = time.monotonic()
         # Checked again here, since a video's header may understate its length.
         over_size = most_pixels and batch.pixels > 1.1 * most_pixels
-        over_time = ZERO_GPU and now - started > _gpu_seconds(order) - 8
-        if (over_size or over_time) and not batch.stopped:
+        if over_size and not batch.stopped:
             notes.append("The batch was stopped at this host's limit.")
-        if over_size or over_time or (order.folder / _STOP).exists():
+        if over_size or (order.folder / _STOP).exists():
             batch.stop()
         if now - shown_at >= REFRESH_SECONDS:
             shown_at, left = now, max(0, total - done) * (now - started) / done

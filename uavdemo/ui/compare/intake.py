@@ -18,7 +18,7 @@ from uavdemo.ui.compare import batch, opening
 from uavdemo.ui.compare.labels import names_another_picture, sort_files
 from uavdemo.ui.compare.picture import show
 from uavdemo.ui.compare.state import CompareState, Setup, Subject, View
-from uavdemo.ui.handlers import on_gpu, plain_errors
+from uavdemo.ui.handlers import plain_errors
 from uavdemo.ui.handoffs import CompareHandoff, StoredPredictions
 from uavdemo.ui.models import get_detector, store_checkpoint
 from uavdemo.ui.settings import Settings
@@ -145,7 +145,7 @@ def add_model(settings: Settings, state: CompareState, model: str | list[str]) -
         key = model.strip(" \"'")  # file managers copy a path with quotes around it
     else:
         key = store_checkpoint([Path(upload) for upload in model])
-    _check_loads(key, settings)
+    get_detector(key, settings)
     state.own_models.append(key)
     return key
 
@@ -160,8 +160,3 @@ def add_predictions(settings: Settings, state: CompareState, upload: str) -> str
 
 def _file_key(name: str) -> str:
     return f"predictions:{secrets.token_hex(4)}/{name.replace('/', ' ')}"
-
-
-@on_gpu(15)
-def _check_loads(key: str, settings: Settings) -> None:
-    get_detector(key, settings)

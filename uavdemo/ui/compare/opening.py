@@ -1,10 +1,6 @@
 """The example that a first visit opens on. The default models see it once, for all visitors."""
 
 import logging
-import os
-import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -15,7 +11,7 @@ from typing import TYPE_CHECKING
 from uavdemo.comparison import LOWEST_SCORE
 from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import read_image
-from uavdemo.ui.handlers import ZERO_GPU
+from uavdemo.ui.gpu import off_gpu
 from uavdemo.ui.models import DEFAULT_MODELS, get_detector
 from uavdemo.ui.settings import Settings
 
@@ -35,7 +31,7 @@ def prepare(settings: Settings) -> None:
 
     def work() -> None:
         try:
-            _answers.set_result(_ask_elsewhere() if ZERO_GPU else _ask(settings))
+            _answers.set_result(off_gpu(_ask, settings))
         except Exception:
             logging.exception("The opening example failed")
             _answers.set_result({})
@@ -72,18 +68,3 @@ def _ask(settings: Settings) -> dict[str, "Answer"]:
         key: replace(ask(detector, image, LOWEST_SCORE, None), speed=detector.runtime_name)
         for key, detector in detectors.items()
     }
-
-
-def _ask_elsewhere() -> dict[str, "Answer"]:
-    """On the CPU, in a process of its own: ZeroGPU lends its GPU only on a visitor's quota."""
-    on_cpu = os.environ | {"CUDA_VISIBLE_DEVICES": "", "SPACES_ZERO_GPU": ""}
-    command = [sys.executable, "-m", __name__]
-    return pickle.loads(
-        subprocess.run(command, env=on_cpu, check=True, stdout=subprocess.PIPE).stdout
-    )
-
-
-if __name__ == "__main__":
-    with os.fdopen(os.dup(1), "wb") as pipe:
-        os.dup2(2, 1)  # whatever a library prints must not mix with the answer
-        pickle.dump(_ask(Settings()), pipe)

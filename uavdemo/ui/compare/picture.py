@@ -12,7 +12,8 @@ from uavdemo.errors import InputError
 from uavdemo.metrics.protocols import protocol_named
 from uavdemo.ui.compare import opening
 from uavdemo.ui.compare.state import Answer, CompareState, Look, Setup, Subject, View
-from uavdemo.ui.handlers import on_gpu, plain_errors, seconds_for_picture
+from uavdemo.ui.gpu import on_gpu
+from uavdemo.ui.handlers import plain_errors, seconds_for_picture
 from uavdemo.ui.handoffs import ExplainHandoff
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.storage import file_url, scratch_folder, zipped
@@ -69,8 +70,11 @@ def answers_for(
     missing = [k for k in setup.keys if not look or (k, setup.size, lowest) not in look.answers]
     if missing or not look or not look.layers:
         files = files_for(state, subject, missing, settings)
-        run = look_at if files.keys() >= set(missing) else _compare
-        look = run(picture, missing, setup.size, lowest, files, look, settings)
+        for at in range(0, len(missing) or 1, 2):  # a call on ZeroGPU has time for two models
+            pair = missing[at : at + 2]
+            run = look_at if files.keys() >= set(pair) else _compare
+            look = run(picture, pair, setup.size, lowest, files, look, settings)
+    assert look
     return look, [look.answers[key, setup.size, lowest] for key in setup.keys]
 
 
@@ -144,11 +148,7 @@ def download(settings: Settings, state: CompareState, event: gr.EventData) -> st
     return file_url(zipped(folder))
 
 
-def _seconds(picture: Path, keys: Sequence[str], *_: object) -> int:
-    return seconds_for_picture(picture) * max(2, len(keys)) // 2
-
-
-@on_gpu(_seconds)
+@on_gpu(seconds_for_picture)
 def _compare(
     picture: Path,
     keys: Sequence[str],

@@ -11,6 +11,7 @@ from uavdemo.ui.requests import Job, Requests
 if TYPE_CHECKING:
     import supervision as sv
 
+    from uavdemo.comparison.batch import Seen, ShotKey
     from uavdemo.comparison.comparison import Comparison, InputSize
     from uavdemo.comparison.prediction_files import PredictionFile
     from uavdemo.data.dataset import Dataset
@@ -99,6 +100,8 @@ class Batch:
     sources: list["Source"] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     folder: Path | None = None
+    # On ZeroGPU, the last run's boxes under its settings, so that the next can go on from there.
+    seen: dict[object, dict["ShotKey", "Seen"]] = field(default_factory=dict)
     requests: Requests = field(default_factory=Requests)
     job: Job[str] | None = None  # its result is the report
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from uavdemo.data.pictures import picture_size, read_image
 from uavdemo.errors import InputError
 from uavdemo.ui.explain.state import Query, Scene, Setup
-from uavdemo.ui.handlers import MAX_GPU_SECONDS, on_gpu
+from uavdemo.ui.gpu import on_gpu
 from uavdemo.ui.models import get_detector
 from uavdemo.ui.settings import Settings
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def _seconds(asked: Setup | Query, *_: Any) -> int:
     setup = asked if isinstance(asked, Setup) else asked.scene.setup
     width, height = picture_size(setup.picture) if setup.picture else (0, 0)
-    return min(15 + width * height // 400_000, MAX_GPU_SECONDS)
+    return 15 + width * height // 400_000
 
 
 def scene_of(
