@@ -28,6 +28,11 @@ class Network(nn.Module):
         pyramid = self.neck(self.backbone(pictures))
         return self.head([pyramid[level] for level in self.head.levels])
 
+    def head_inputs(self, pictures: Tensor) -> list[Tensor]:
+        """The maps that the towers read, finest first."""
+        pyramid = self.neck(self.backbone(pictures))
+        return self.head.refine([pyramid[level] for level in self.head.levels])
+
     def fused(self) -> Self:
         """A frozen copy for inference, with each Conv's BatchNorm folded into its weights."""
         return copy.deepcopy(self).fuse()

@@ -13,6 +13,7 @@ from uavdemo.models.network import Network
 from uavdemo.training.box_losses import BoxLoss
 from uavdemo.training.crops import Batch
 from uavdemo.training.loss import detection_loss
+from uavdemo.training.mimicry import Lesson
 from uavdemo.training.recipe import Recipe
 
 OWN_LOSS = "the head's own"
@@ -34,10 +35,11 @@ class OurCriterion:
 
     def __call__(self, forward: Forward, batch: Batch) -> Tensor:
         logits = forward(batch.pictures)
+        logits, mimicry = logits if isinstance(logits, Lesson) else (logits, 0)
         if isinstance(logits, dict):  # Ultralytics' head
             logits = Logits(logits["boxes"].mT, logits["scores"].mT)
         height, width = batch.pictures.shape[2:]
-        return self._gains * detection_loss(
+        return mimicry + self._gains * detection_loss(
             logits, batch.objects, self._grid, (height, width), self._box_loss, self._window
         )
 

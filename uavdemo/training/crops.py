@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from uavdemo.boxes import GREY, padded
 from uavdemo.training.colour import jitter_colours
+from uavdemo.training.paste import Paster
 from uavdemo.training.recipe import Recipe, Stage
 from uavdemo.training.store import Picture, PictureStore
 from uavdemo.training.teacher import Targets
@@ -42,8 +43,10 @@ class CropSampler:
         labels = [np.asarray(store.dataset.annotations[path].class_id) for path in store.paths]
         classes = np.concatenate(labels).astype(int)
         self._first_object = np.cumsum([0, *map(len, labels)])
-        weights = np.bincount(classes)[classes] ** -float(recipe.rare_class_boost)
+        counts = np.bincount(classes)
+        weights = counts[classes] ** -float(recipe.rare_class_boost)
         self._chances = np.cumsum(weights) / weights.sum()
+        self._paster = Paster(store, recipe, counts) if recipe.paste else None
 
     def batch(self, stage: Stage, seed: list[int]) -> Batch:
         random = np.random.default_rng(seed)
@@ -62,7 +65,10 @@ class CropSampler:
             canvas[pane.number, top : top + height, left : left + width] = pixels
             number = np.full(len(boxes), pane.number)
             rows.append(np.column_stack([number, classes, boxes + (left, top) * 2, scores]))
-        objects = torch.from_numpy(np.concatenate(rows).astype(np.float32)).to(device)
+        table = np.concatenate(rows)
+        if self._paster:
+            table = self._paster(canvas, table, random)
+        objects = torch.from_numpy(table.astype(np.float32)).to(device)
         return Batch(jitter_colours(canvas, self.recipe, random), objects)
 
     def samples(self) -> Iterator[Tensor]:

@@ -13,6 +13,7 @@ from uavdemo.training.criteria import OWN_LOSS, Forward, OurCriterion, OwnCriter
 from uavdemo.training.crops import Batch
 from uavdemo.training.graphs import GraphedStep
 from uavdemo.training.loss import LOSS_NAMES
+from uavdemo.training.mimicry import Student
 from uavdemo.training.optimisers import make_optimisers
 from uavdemo.training.recipe import Recipe
 from uavdemo.training.trainee import Trainee, starting_network
@@ -29,8 +30,9 @@ class Learner:
         device: torch.device,
         compiled: bool = False,
         samples: Iterable[Tensor] = (),
+        teacher: str | None = None,
     ) -> None:
-        """`samples` are batches of pictures, on which a trainee is pruned."""
+        """`samples` are batches of pictures, on which a trainee is pruned. It mimics `teacher`."""
         self.trainee, self.recipe, self.device = trainee, recipe, device
         self.network = starting_network(trainee, classes, recipe, samples).to(device)
         self.network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
@@ -41,18 +43,21 @@ class Learner:
             if trainee.box_loss == OWN_LOSS
             else OurCriterion(self.network, trainee.box_loss, recipe, device)
         )
+        self._trained: Any = self.network
+        if teacher:
+            self._trained = Student(self._trained, teacher, classes, recipe, device)
         self._dtype = fast_dtype(device)
         self._rate = torch.tensor(recipe.rate, device=device)
         self._loss_sums = torch.zeros(len(LOSS_NAMES), device=device)
-        self._optimisers = make_optimisers(self.network, recipe, self._rate, self._dtype)
+        self._optimisers = make_optimisers(self._trained, recipe, self._rate, self._dtype)
         self._tracked = [_float_state(network) for network in (self.average, self.network)]
         self._average_share = torch.zeros((), device=device)
 
-        self._forward: Forward = self.network
+        self._forward: Forward = self._trained
         self._step: Callable[[Batch], None] = self._update
         if distributed.is_initialized():
             # Some of paper B's ablations keep layers that feed nothing.
-            self._forward = DistributedDataParallel(self.network, find_unused_parameters=True)
+            self._forward = DistributedDataParallel(self._trained, find_unused_parameters=True)
         elif device.type == "cuda" and self._criterion.capturable:
             self._step = GraphedStep(self._update)
         self._compiled = torch.compile(self._forward, dynamic=False) if compiled else self._forward
@@ -68,7 +73,7 @@ class Learner:
         count, _, height, width = batch.pictures.shape
         # The short finish, at another size, would not repay compiling again.
         forward = self._compiled if (width, height) == self.recipe.crop else self._forward
-        self.network.zero_grad()
+        self._trained.zero_grad()
         mixed = self._dtype != torch.float32
 
         def in_mixed_precision(inputs: Any) -> Any:
@@ -79,7 +84,7 @@ class Learner:
         processes = distributed.get_world_size() if distributed.is_initialized() else 1
         # Ultralytics' scale, which SGD's rate expects.
         (losses.sum() * count * processes).backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT, foreach=True)
+        nn.utils.clip_grad_norm_(self._trained.parameters(), GRADIENT_LIMIT, foreach=True)
         for optimiser in self._optimisers:
             optimiser.step()
         with torch.no_grad():
@@ -122,7 +127,7 @@ class Learner:
                 group["lr"] = self._rate  # loading made a copy
 
     def _parts(self) -> list[Any]:
-        return [self.network, self.average, self._criterion.state, *self._optimisers]
+        return [self._trained, self.average, self._criterion.state, *self._optimisers]
 
 
 def _float_state(network: nn.Module) -> list[Tensor]:

@@ -56,6 +56,7 @@ def train(
                 device,
                 compiled,
                 () if state else sampler.samples(),
+                plan.mimicked,
             )
             for trainee in plan.trainees
         ]

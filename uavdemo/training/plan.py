@@ -37,6 +37,12 @@ class Plan:
     minutes: float | None
     teachers: tuple[str, ...] = ()  # models, as `load` takes them
 
+    @property
+    def mimicked(self) -> str | None:
+        """The teacher that runs on every crop."""
+        mimics = self.recipe.mimic_scores or self.recipe.mimic_features
+        return self.teachers[0] if mimics and self.teachers else None
+
 
 @dataclass
 class Progress:

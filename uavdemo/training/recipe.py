@@ -11,6 +11,7 @@ from uavdemo.errors import InputError
 Side = Annotated[int, Field(ge=SMALLEST_INPUT, le=4096, multiple_of=SIDE_MULTIPLE)]
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Gain = Annotated[float, Field(ge=0, le=100)]
 Positive = Annotated[float, Field(gt=0)]
 
 
@@ -49,6 +50,7 @@ class Recipe:
     scales: tuple[Positive, Positive] = (0.7, 1.3)
     stretch: Share = 0.0  # the greatest change of aspect ratio
     turn: Share = 0.0  # crops turned or upside down, as if seen from straight above
+    paste: Gain = 0.0  # long objects pasted into a crop at any angle, on average
     hue: Share = 0.0
     saturation: Share = 0.2
     brightness: Share = 0.25
@@ -66,6 +68,8 @@ class Recipe:
     ema: Share = 0.99
     keep_start: Share = 0.0  # in fine-tuning, the starting weights' share of the saved ones
     teacher_share: Share = 0.5  # with teachers, their share of each target
+    mimic_scores: Gain = 0.0  # the weight of the first teacher's outputs on every crop
+    mimic_features: Gain = 0.0  # and of its features
     dropout: Share = 0.1  # PPA's
 
     gains: tuple[float, float, float] = (7.5, 1.0, 1.5)  # box, class, DFL
