@@ -9,10 +9,10 @@ from pathlib import Path
 from benchmarks import inputs
 from benchmarks.processes import command
 from benchmarks.timing import Timing, time_of
+from uavdemo.comparison.predictions import Predictions
 from uavdemo.data.predictions import read_predictions
 from uavdemo.data.reader import read_dataset
 from uavdemo.evaluation.evaluator import Evaluator
-from uavdemo.evaluation.predictions import Predictions
 from uavdemo.evaluation.steps import with_bar
 from uavdemo.metrics.protocols import COCO, MAX_DETECTIONS, PROTOCOLS
 from uavdemo.metrics.scoring import score

@@ -5,8 +5,8 @@ import pytest
 
 from tests.labelled import noisy_predictions
 from tests.stand_ins import BlockDetector
+from uavdemo.comparison.predictions import Predictions
 from uavdemo.evaluation.evaluator import Evaluator
-from uavdemo.evaluation.predictions import Predictions
 from uavdemo.evaluation.steps import with_bar
 from uavdemo.metrics.protocols import COCO
 from uavdemo.metrics.results import Run

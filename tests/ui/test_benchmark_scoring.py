@@ -47,7 +47,7 @@ def test_a_row_takes_along_all_that_its_counts_depend_on(archive, tmp_path):
     choice = Choice(["sharp", "theirs"], size=640, protocol="visdrone", picture_row=1)
     row = row_for_compare(scored, choice, [0, 1, 0])
     assert (row.picture.name, row.models[0], row.models[1].name) == ("00.png", "sharp", "theirs")
-    assert named_boxes(row.models[1].found) == [box]
+    assert named_boxes(row.models[1].detections[row.picture]) == [box]
     assert (row.protocol, row.rules, row.class_name, row.size) == (
         "visdrone",
         rules,
@@ -56,7 +56,8 @@ def test_a_row_takes_along_all_that_its_counts_depend_on(archive, tmp_path):
     )
     assert (row.thresholds, row.listed) == ((0.3, 0.25), ((2, 0), (1, 0)))
     assert (row.labels.classes, len(row.labels.annotations)) == (["car", "van"], 1)
-    assert len(row_for_compare(scored, choice, [2, 0, 1]).models[1].found) == 0
+    bare = row_for_compare(scored, choice, [2, 0, 1])
+    assert len(bare.models[1].detections[bare.picture]) == 0
 
 
 def test_a_click_names_a_picture_by_number_or_not_at_all(archive):

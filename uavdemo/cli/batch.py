@@ -17,7 +17,7 @@ from uavdemo.cli.sides import (
     ClassNumbering,
     Labels,
     PictureNumbering,
-    Predictions,
+    PredictionPaths,
     Protocol,
     Rules,
     checked_sources,
@@ -30,7 +30,7 @@ from uavdemo.errors import InputError
 
 if TYPE_CHECKING:
     from uavdemo.comparison.batch import BatchRun, Options, Outcome
-    from uavdemo.comparison.prediction_files import PredictionFile
+    from uavdemo.comparison.predictions import Predictions
     from uavdemo.data.sources import Source
     from uavdemo.inference.base import Detector
 
@@ -87,7 +87,7 @@ def compare(
     names: Annotated[
         list[str] | None, typer.Option("--model", help=f"{MODEL_HELP}; give two.")
     ] = None,
-    predictions: Predictions = None,
+    predictions: PredictionPaths = None,
     class_numbers: ClassNumbering = None,
     image_ids: PictureNumbering = None,
     formats: Formats = None,
@@ -118,7 +118,7 @@ def compare(
 
 def _run(
     sources: list["Source"],
-    models: Sequence["Detector | PredictionFile"],
+    models: Sequence["Detector | Predictions"],
     out: Path,
     options: "Options",
     as_json: bool,

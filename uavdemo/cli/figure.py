@@ -10,7 +10,7 @@ from uavdemo.cli.sides import (
     ClassNumbering,
     Labels,
     PictureNumbering,
-    Predictions,
+    PredictionPaths,
     Protocol,
     Rules,
     checked_sources,
@@ -30,7 +30,7 @@ def figure(
     models: Annotated[
         list[str] | None, typer.Option("--model", help=f"{MODEL_HELP}; may be repeated.")
     ] = None,
-    predictions: Predictions = None,
+    predictions: PredictionPaths = None,
     class_numbers: ClassNumbering = None,
     image_ids: PictureNumbering = None,
     names: Annotated[
@@ -56,7 +56,7 @@ def figure(
 
     check_picture_count(len(sources))
     check_replaceable(out / name for name in FILES)
-    from uavdemo.comparison.prediction_files import detectors_on
+    from uavdemo.comparison.predictions import detectors_on
     from uavdemo.comparison.run import run_models
     from uavdemo.data.pictures import read_image
     from uavdemo.metrics.ground_truth import GroundTruth

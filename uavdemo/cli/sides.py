@@ -11,7 +11,7 @@ import typer
 from uavdemo.data.numbering import ClassNumbers, ImageIds, numberings
 
 if TYPE_CHECKING:
-    from uavdemo.comparison.prediction_files import PredictionFile
+    from uavdemo.comparison.predictions import Predictions
     from uavdemo.data.dataset import Dataset
     from uavdemo.data.sources import Source
     from uavdemo.inference.base import Detector
@@ -22,7 +22,7 @@ Rules = Annotated[
     list[str] | None,
     typer.Option("--map", help="A class rule: 'person = pedestrian + people'; may be repeated."),
 ]
-Predictions = Annotated[
+PredictionPaths = Annotated[
     list[Path] | None,
     typer.Option(help="Another tool's results, in the place of a model; may be repeated."),
 ]
@@ -81,23 +81,23 @@ def load_sides(
     trust: bool,
     class_numbers: Sequence[str] = (),
     image_ids: Sequence[str] = (),
-) -> list["Detector | PredictionFile"]:
+) -> list["Detector | Predictions"]:
     """The models, then the prediction files."""
-    from uavdemo.comparison.prediction_files import PredictionFile, unlabelled
+    from uavdemo.comparison.predictions import Predictions, unlabelled
     from uavdemo.inference.detector import load
     from uavdemo.models.card import budget_warning
 
     detectors = [load(model, trust=trust) for model in models]
     dataset = labels or unlabelled([source.path for source in sources])
     readings = zip(predictions, numberings(len(predictions), class_numbers, image_ids), strict=True)
-    files = [PredictionFile.read(path, dataset, numbering=each) for path, each in readings]
-    sides: list[Detector | PredictionFile] = [*detectors, *files]
+    files = [Predictions.read(path, dataset, numbering=each) for path, each in readings]
+    sides: list[Detector | Predictions] = [*detectors, *files]
     if warning := budget_warning(sides):
         _say(warning)
     return sides
 
 
-def print_notes(sides: Sequence["Detector | PredictionFile"]) -> None:
+def print_notes(sides: Sequence["Detector | Predictions"]) -> None:
     """After the models have run, which may have added some."""
     for side in sides:
         for note in side.notes:
@@ -105,7 +105,7 @@ def print_notes(sides: Sequence["Detector | PredictionFile"]) -> None:
 
 
 def class_rules(
-    rules: Sequence[str], sides: Sequence["Detector | PredictionFile"], labels: "Dataset | None"
+    rules: Sequence[str], sides: Sequence["Detector | Predictions"], labels: "Dataset | None"
 ) -> "ClassMap":
     from uavdemo.comparison.rules import obvious_rules, parse_rules
 

@@ -16,7 +16,7 @@ import numpy as np
 from uavdemo.comparison import LOWEST_SCORE
 from uavdemo.comparison.drawing import shrunk
 from uavdemo.comparison.outputs import FrameDetections, Outputs
-from uavdemo.comparison.prediction_files import PredictionFile, detectors_on
+from uavdemo.comparison.predictions import Predictions, detectors_on
 from uavdemo.comparison.run import run_models
 from uavdemo.comparison.submission import SUBMISSION, left_out
 from uavdemo.comparison.writers import Shot
@@ -106,7 +106,7 @@ class BatchRun:
     """A job. Iterating `run()` does the work; `outcomes` then says what became of each file."""
 
     def __init__(
-        self, models: Sequence[Detector | PredictionFile], folder: Path, options: Options
+        self, models: Sequence[Detector | Predictions], folder: Path, options: Options
     ) -> None:
         protocol = options.protocol.name if options.labels else None
         self.outputs = Outputs(folder, models, options.formats, protocol)
@@ -249,7 +249,7 @@ class BatchRun:
                 return seen
             raise seen or InputError("changed while it was read")
         options, path, truth = self._options, source.path, None
-        if frame and any(isinstance(model, PredictionFile) for model in self._models):
+        if frame and any(isinstance(model, Predictions) for model in self._models):
             raise InputError("a prediction file cannot be compared on a video")
         detectors = detectors_on(self._models, path)
         if options.labels and path in options.labels.annotations:

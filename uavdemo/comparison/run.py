@@ -7,7 +7,7 @@ import numpy as np
 
 from uavdemo.comparison import LOWEST_SCORE
 from uavdemo.comparison.comparison import Comparison, InputSize
-from uavdemo.comparison.prediction_files import Replay
+from uavdemo.comparison.predictions import Replay
 from uavdemo.comparison.rules import parse_rules
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.pictures import read_image

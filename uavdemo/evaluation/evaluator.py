@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from uavdemo.classes import VISDRONE_CLASSES, name_key
+from uavdemo.comparison.predictions import Predictions
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.formats.endings import short_names
 from uavdemo.data.formats.tree import count_note
 from uavdemo.errors import InputError
-from uavdemo.evaluation.predictions import Predictions
 from uavdemo.evaluation.steps import Step, Steps
 from uavdemo.metrics.analysis import analyse
 from uavdemo.metrics.class_names import EXAMPLE_RULE, ClassMap, listing

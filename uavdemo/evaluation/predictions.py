@@ -1,18 +1,12 @@
 """What gets scored: the boxes of a model that we run, or those in another tool's files."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import supervision as sv
-
-from uavdemo.data.archive import Unpacking
-from uavdemo.data.dataset import Dataset
+from uavdemo.comparison.predictions import Predictions
 from uavdemo.data.formats.endings import short_names
-from uavdemo.data.numbering import Numbering
 from uavdemo.data.pictures import picture_size
-from uavdemo.data.predictions import read_predictions
 from uavdemo.evaluation.detection_cache import DetectionCache, PackedDetections
 from uavdemo.evaluation.latency import time_models
 from uavdemo.evaluation.steps import Step, Steps
@@ -22,27 +16,6 @@ if TYPE_CHECKING:
     from uavdemo.inference.base import Detector
 
 TIMED_PICTURES = 3
-
-
-@dataclass(frozen=True)
-class Predictions:
-    name: str
-    classes: list[str]
-    detections: Mapping[Path, sv.Detections]
-    notes: tuple[str, ...] = ()
-    run: Run | None = None
-    """None for a file."""
-
-
-def read_file(
-    name: str,
-    source: Path,
-    dataset: Dataset,
-    numbering: Numbering,
-    unpacking: Unpacking | None = None,
-) -> Predictions:
-    files = read_predictions(source, dataset, unpacking, numbering)
-    return Predictions(name, files.classes, files.detections, files.notes)
 
 
 def names_for(sources: Sequence[Path]) -> list[str]:

@@ -7,11 +7,12 @@ from typing import Any
 
 import supervision as sv
 
+from uavdemo.comparison.predictions import Predictions
 from uavdemo.data.dataset import Dataset, spread
 from uavdemo.errors import InputError
 from uavdemo.evaluation.evaluator import Evaluator
 from uavdemo.evaluation.latency import time_models
-from uavdemo.evaluation.predictions import Predictions, hardware_of, run_models
+from uavdemo.evaluation.predictions import hardware_of, run_models
 from uavdemo.evaluation.steps import with_bar
 from uavdemo.evaluation.stored_results import read_results, results_path
 from uavdemo.inference import detector as detectors

@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from uavdemo.comparison.predictions import Predictions
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.numbering import numberings
 from uavdemo.data.reader import read_dataset
 from uavdemo.errors import InputError
 from uavdemo.evaluation.evaluator import Evaluator
-from uavdemo.evaluation.predictions import names_for, read_file, run_models
+from uavdemo.evaluation.predictions import names_for, run_models
 from uavdemo.evaluation.steps import with_bar
 from uavdemo.metrics.protocols import protocol_named
 from uavdemo.render.choices import checked_left_out, checked_names
@@ -52,7 +53,7 @@ def evaluate(
     dataset = data if isinstance(data, Dataset) else read_dataset(data, split)
     readings = numberings(len(paths), _listed(class_numbers), _listed(image_ids))
     files = [
-        read_file(name, path, dataset, reading)
+        Predictions.read(path, dataset, numbering=reading, name=name)
         for name, path, reading in zip(names_for(paths), paths, readings, strict=True)
     ]
     detectors = [_loaded(model, trust) for model in models]

@@ -6,19 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    import supervision as sv
-
     from uavdemo.comparison.comparison import Comparison
+    from uavdemo.comparison.predictions import Predictions
     from uavdemo.data.dataset import Dataset
-
-
-@dataclass(frozen=True, eq=False)
-class StoredPredictions:
-    """A prediction file's boxes on one picture, with `class_name`, in the place of a model."""
-
-    name: str
-    found: "sv.Detections"
-    classes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -26,8 +16,8 @@ class CompareHandoff:
     """A row of the Benchmark list."""
 
     picture: Path
-    models: tuple[str | StoredPredictions, str | StoredPredictions]
-    """Left and right. A string is a key for `get_detector`."""
+    models: tuple["str | Predictions", "str | Predictions"]
+    """Left and right. A string is a key for `get_detector`; a file has this picture's boxes."""
     thresholds: tuple[float, float]
     labels: "Dataset"
     """Holds the picture. As it was read, before the class rules."""

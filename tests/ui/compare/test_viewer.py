@@ -12,12 +12,13 @@ from playwright.sync_api import expect
 
 from tests.stand_ins import CLASSES, BlockDetector, blocks
 from uavdemo.comparison.comparison import Comparison
+from uavdemo.comparison.predictions import Predictions
 from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.metrics.ground_truth import GroundTruth
 from uavdemo.ui.assets import script
 from uavdemo.ui.compare.labels import names_another_picture
 from uavdemo.ui.compare.payload import objects_payload
-from uavdemo.ui.handoffs import CompareHandoff, StoredPredictions
+from uavdemo.ui.handoffs import CompareHandoff
 
 
 @pytest.fixture
@@ -233,7 +234,8 @@ def test_a_benchmark_row_brings_its_thresholds_rules_class_size_and_prediction_f
 ):
     boxes, classes = [[100, 100, 160, 140], [500, 60, 540, 100], [0, 0, 9, 9]], [*CLASSES, "bus"]
     labels = Dataset("d", "test", classes, {scene: make_detections(boxes, [0, 1, 2], classes)})
-    theirs = StoredPredictions("theirs", make_detections(boxes, [0, 0, 2], classes, [0.03] * 3))
+    found = make_detections(boxes, [0, 0, 2], classes, [0.03] * 3)
+    theirs = Predictions("theirs", classes, {scene: found})
     settings = "visdrone", ["car = car + van + sedan"], "car", 640, ((2, 1), (2, 0))
     row = CompareHandoff(scene, ("spdc-yolo-n", theirs), (0.5, 0.02), labels, *settings)
     page = visit(serve_compare(handoff=row))

@@ -1,5 +1,6 @@
 """What the tab shows. It comes from stored curves and counts, and never runs a model."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,10 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from uavdemo.data.result_files import write_result
 from uavdemo.errors import InputError
 from uavdemo.ui.benchmark.state import Choice, Scored
-from uavdemo.ui.handoffs import CompareHandoff, StoredPredictions
+from uavdemo.ui.handoffs import CompareHandoff
 from uavdemo.ui.storage import scratch_folder
 
 if TYPE_CHECKING:
+    from uavdemo.comparison.predictions import Predictions
     from uavdemo.render.report import Report
     from uavdemo.render.views import View
 
@@ -104,14 +106,14 @@ def row_for_compare(scored: Scored, choice: Choice, numbers: object) -> CompareH
     )
 
 
-def _source(scored: Scored, name: str, picture: Path) -> str | StoredPredictions:
+def _source(scored: Scored, name: str, picture: Path) -> "str | Predictions":
     from uavdemo.data.dataset import make_detections
 
     source = scored.sources[name]
     if isinstance(source, str):
         return source
     found = source.detections.get(picture, make_detections([], [], [], []))
-    return StoredPredictions(name, found, source.classes)
+    return replace(source, name=name, detections={picture: found}, notes=())
 
 
 def _view(report: "Report", key: str) -> "View":

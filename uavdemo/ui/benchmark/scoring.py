@@ -16,9 +16,9 @@ from uavdemo.ui.settings import ELSEWHERE, Settings
 from uavdemo.ui.uploads import unpacking, unpacking_predictions
 
 if TYPE_CHECKING:
+    from uavdemo.comparison.predictions import Predictions
     from uavdemo.data.dataset import Dataset
     from uavdemo.evaluation.evaluator import Evaluator
-    from uavdemo.evaluation.predictions import Predictions
 
 T = TypeVar("T")
 
@@ -28,14 +28,14 @@ HOSTED_RUNS = 8
 
 def score(settings: Settings, state: BenchmarkState, order: Order) -> Steps[Scored]:
     yield Progress("Reading the labels")
+    from uavdemo.comparison.predictions import Predictions
     from uavdemo.evaluation.evaluator import Evaluator
-    from uavdemo.evaluation.predictions import read_file
     from uavdemo.metrics.protocols import PROTOCOLS
 
     _check_order(order, settings)
     dataset = _dataset(settings, state, order)
     files = [
-        read_file(path.stem, path, dataset, order.numbering, unpacking_predictions(path, settings))
+        Predictions.read(path, dataset, unpacking_predictions(path, settings), order.numbering)
         for path in order.predictions
     ]
     yield Progress("Loading the models")

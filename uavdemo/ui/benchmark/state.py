@@ -13,8 +13,8 @@ from uavdemo.metrics.protocols import COCO, protocol_named
 from uavdemo.ui.requests import Job, Requests
 
 if TYPE_CHECKING:
+    from uavdemo.comparison.predictions import Predictions
     from uavdemo.data.dataset import Dataset
-    from uavdemo.evaluation.predictions import Predictions
     from uavdemo.render.report import Report
 
 OWN_BASELINES = ""

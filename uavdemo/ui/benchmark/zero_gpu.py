@@ -11,8 +11,8 @@ from uavdemo.ui.models import get_detector
 from uavdemo.ui.settings import Settings
 
 if TYPE_CHECKING:
+    from uavdemo.comparison.predictions import Predictions
     from uavdemo.evaluation.detection_cache import DetectionCache
-    from uavdemo.evaluation.predictions import Predictions
     from uavdemo.metrics.results import Run
 
 Piece = tuple[str, int | None, Path]  # a model's key, a size and a picture

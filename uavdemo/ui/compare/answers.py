@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from uavdemo.comparison.prediction_files import PredictionFile, Replay
+from uavdemo.comparison.predictions import Predictions, Replay
 from uavdemo.comparison.run import input_size
 from uavdemo.data.pictures import read_image
 from uavdemo.errors import InputError
@@ -22,7 +22,7 @@ def look_at(
     keys: Sequence[str],
     size: int | None,
     lowest: float,
-    files: Mapping[str, PredictionFile],
+    files: Mapping[str, Predictions],
     known: Look | None,
     settings: Settings,
 ) -> Look:

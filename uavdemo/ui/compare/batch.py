@@ -23,7 +23,7 @@ from uavdemo.ui.storage import scratch_folder, without_storage_folders, zipped
 
 if TYPE_CHECKING:
     from uavdemo.comparison.batch import BatchRun, Options, Outcome, Seen, ShotKey, Workload
-    from uavdemo.comparison.prediction_files import PredictionFile
+    from uavdemo.comparison.predictions import Predictions
     from uavdemo.data.sources import Source
     from uavdemo.metrics.class_names import ClassMap
 
@@ -38,7 +38,7 @@ class Order:
     sources: Sequence["Source"]
     setup: Setup
     rule_classes: list[str]
-    files: dict[str, "PredictionFile"]
+    files: dict[str, "Predictions"]
     options: "Options"
     workload: "Workload"
     folder: Path
@@ -120,7 +120,7 @@ def run(
 
     def work() -> Steps[str]:
         from uavdemo.comparison.batch import Options, Workload
-        from uavdemo.comparison.prediction_files import unlabelled
+        from uavdemo.comparison.predictions import unlabelled
         from uavdemo.ui.compare.scene import prediction_files
 
         assert batch.folder

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 
@@ -19,9 +19,12 @@ from uavdemo.ui.compare.labels import names_another_picture, sort_files
 from uavdemo.ui.compare.picture import show
 from uavdemo.ui.compare.state import CompareState, Setup, Subject, View
 from uavdemo.ui.handlers import plain_errors
-from uavdemo.ui.handoffs import CompareHandoff, StoredPredictions
+from uavdemo.ui.handoffs import CompareHandoff
 from uavdemo.ui.models import get_detector, store_checkpoint
 from uavdemo.ui.settings import Settings
+
+if TYPE_CHECKING:
+    from uavdemo.comparison.predictions import Predictions
 
 
 @plain_errors()
@@ -117,7 +120,7 @@ def open_row(settings: Settings, state: CompareState, row: CompareHandoff) -> An
     """Show a row of the Benchmark list under everything that its counts depend on."""
     from uavdemo.metrics.class_names import name_key
 
-    keys = tuple(_key_for(state, model, row.picture) for model in row.models)
+    keys = tuple(_key_for(state, model) for model in row.models)
     state.own_models += keys
     state.protocol = row.protocol
     state.rule_classes = [name.strip() for rule in row.rules for name in re.split("[=+]", rule)]
@@ -127,14 +130,11 @@ def open_row(settings: Settings, state: CompareState, row: CompareHandoff) -> An
     return show(settings, state, Setup(keys, row.size, "\n".join(row.rules)), subject, view)
 
 
-def _key_for(state: CompareState, model: str | StoredPredictions, picture: Path) -> str:
-    from uavdemo.comparison.prediction_files import PredictionFile
-
+def _key_for(state: CompareState, model: "str | Predictions") -> str:
     if isinstance(model, str):
         return model
-    classes = model.classes or sorted(set(model.found.data.get("class_name", [])))
     key = _file_key(model.name)
-    state.prediction_files[key] = PredictionFile(model.name, classes, {picture: model.found})
+    state.prediction_files[key] = model
     return key
 
 

@@ -19,7 +19,7 @@ from uavdemo.ui.settings import Settings
 from uavdemo.ui.storage import file_url, scratch_folder, zipped
 
 if TYPE_CHECKING:
-    from uavdemo.comparison.prediction_files import PredictionFile
+    from uavdemo.comparison.predictions import Predictions
 
 
 @plain_errors()
@@ -154,7 +154,7 @@ def _compare(
     keys: Sequence[str],
     size: int | None,
     lowest: float,
-    files: dict[str, "PredictionFile"],
+    files: dict[str, "Predictions"],
     known: Look | None,
     settings: Settings,
 ) -> Look:

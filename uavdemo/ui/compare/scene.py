@@ -5,7 +5,7 @@ from pathlib import Path
 
 from uavdemo.comparison import LOWEST_SCORE
 from uavdemo.comparison.comparison import Comparison
-from uavdemo.comparison.prediction_files import PredictionFile, unlabelled
+from uavdemo.comparison.predictions import Predictions, unlabelled
 from uavdemo.comparison.rules import obvious_rules, parse_rules
 from uavdemo.data.dataset import Dataset
 from uavdemo.errors import InputError
@@ -28,13 +28,13 @@ def lowest_score(subject: Subject) -> float:
 
 def prediction_files(
     state: CompareState, keys: Sequence[str], dataset: Dataset, settings: Settings
-) -> dict[str, PredictionFile]:
+) -> dict[str, Predictions]:
     """Those of the keys that are prediction files, read for the dataset's pictures."""
     files = {}
     for key in keys:
         file = state.prediction_files.get(key)
         if isinstance(file, Path):
-            files[key] = PredictionFile.read(file, dataset, unpacking_predictions(file, settings))
+            files[key] = Predictions.read(file, dataset, unpacking_predictions(file, settings))
         elif file:
             if not file.detections.keys() >= dataset.annotations.keys():
                 raise InputError(
@@ -47,7 +47,7 @@ def prediction_files(
 
 def files_for(
     state: CompareState, subject: Subject, keys: Sequence[str], settings: Settings
-) -> dict[str, PredictionFile]:
+) -> dict[str, Predictions]:
     """A COCO label file says what the ids in a results file stand for."""
     dataset = unlabelled([subject.picture])
     if isinstance(subject.labels, Dataset):

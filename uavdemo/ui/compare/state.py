@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from uavdemo.comparison.batch import Seen, ShotKey
     from uavdemo.comparison.comparison import Comparison, InputSize
-    from uavdemo.comparison.prediction_files import PredictionFile
+    from uavdemo.comparison.predictions import Predictions
     from uavdemo.data.dataset import Dataset
     from uavdemo.data.sources import Source
     from uavdemo.models.card import Card, Training
@@ -127,7 +127,7 @@ class CompareState:
     explained: tuple[object, int | None] | None = None  # the `scene` and object last handed over
     visited_explain: bool = False
     own_models: list[str] = field(default_factory=list)
-    prediction_files: dict[str, "Path | PredictionFile"] = field(default_factory=dict)  # by key
+    prediction_files: dict[str, "Path | Predictions"] = field(default_factory=dict)  # by key
     batch: Batch = field(default_factory=Batch)
     figure: Figure = field(default_factory=Figure)
 

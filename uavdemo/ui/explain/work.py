@@ -81,7 +81,7 @@ def _survey(
 
 def _compare(setup: Setup, before: "Comparison | None", settings: Settings) -> "Comparison":
     from uavdemo.comparison import LOWEST_SCORE
-    from uavdemo.comparison.prediction_files import Replay
+    from uavdemo.comparison.predictions import Replay
     from uavdemo.comparison.run import run_models
 
     files = list(before.detections.items()) if before else []

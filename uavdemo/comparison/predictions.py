@@ -1,4 +1,4 @@
-"""Another tool's predictions in the place of a model."""
+"""Boxes that are known already, to be scored or to take the place of a model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,14 +12,18 @@ from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.data.numbering import Numbering
 from uavdemo.data.predictions import read_predictions
 from uavdemo.inference.base import Detector
+from uavdemo.metrics.results import Run
 
 
-@dataclass(eq=False)
-class PredictionFile:
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Those in another tool's files, or those of a model that we ran."""
+
     name: str
     classes: Sequence[str]
     detections: Mapping[Path, sv.Detections]
     notes: tuple[str, ...] = ()
+    run: Run | None = None  # None for a file
     training = None
 
     @classmethod
@@ -29,9 +33,10 @@ class PredictionFile:
         dataset: Dataset,
         unpacking: Unpacking | None = None,
         numbering: Numbering | None = None,
-    ) -> "PredictionFile":
+        name: str | None = None,
+    ) -> "Predictions":
         files = read_predictions(path, dataset, unpacking, numbering)
-        return cls(path.stem, files.classes, files.detections, files.notes)
+        return cls(name or path.stem, files.classes, files.detections, files.notes)
 
     def on(self, picture: Path) -> Detector:
         found = self.detections.get(picture)
@@ -52,8 +57,8 @@ class Replay(Detector):
         return self._found.select(np.asarray(self._found.confidence) >= conf)
 
 
-def detectors_on(models: Sequence[Detector | PredictionFile], picture: Path) -> list[Detector]:
-    return [each.on(picture) if isinstance(each, PredictionFile) else each for each in models]
+def detectors_on(models: Sequence[Detector | Predictions], picture: Path) -> list[Detector]:
+    return [each.on(picture) if isinstance(each, Predictions) else each for each in models]
 
 
 def unlabelled(pictures: Sequence[Path]) -> Dataset:
