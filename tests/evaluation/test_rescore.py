@@ -11,7 +11,7 @@ from uavdemo.evaluation.stored_results import read_results, results_path, shippe
 from uavdemo.metrics import store
 from uavdemo.metrics.published import USUAL_SIZES
 from uavdemo.metrics.subsets import ALL, SIZES
-from uavdemo.models.card import read_card, shipped_models, weights_path
+from uavdemo.models.card import CHECKPOINTS, read_card, shipped_models, weights_path
 from uavdemo.models.limits import LOWEST_CONFIDENCE
 from uavdemo.render.pages import report_html
 
@@ -90,8 +90,8 @@ def test_results_on_other_pictures_are_not_mixed_in(rescored, tmp_path, monkeypa
 
 
 def test_results_of_a_later_format_are_refused(rescored, monkeypatch):
-    monkeypatch.setattr(store, "FORMAT", 3)
-    with pytest.raises(InputError, match="its format is 2, not 3"):
+    monkeypatch.setattr(store, "FORMAT", 4)
+    with pytest.raises(InputError, match="its format is 3, not 4"):
         store.load(results_path("sharp"))
 
 
@@ -133,3 +133,7 @@ def test_shipped_weights_score_what_their_card_says(shared, name):
     # On so few pictures, another runtime's rounding alone can move a score by half a point.
     margin = 0.003 if detector.runtime_name == stated["runtime"] else 0.01
     assert slice_scores(dataset, found) == pytest.approx(stated["slice"], abs=margin)
+
+
+def test_all_that_ships_in_checkpoints_stays_under_90_megabytes():
+    assert sum(path.stat().st_size for path in CHECKPOINTS.rglob("*")) < 90_000_000

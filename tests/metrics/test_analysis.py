@@ -39,7 +39,7 @@ def test_a_resample_scores_like_a_dataset_with_those_pictures_repeated(protocol,
         per_class = [list(each.values()) for each in scores.per_class.values()]
         expected = np.array([[scores.map50, scores.map50_95], *per_class], float)
         # COCO's own recall points suffer from rounding, so a recall of exactly 0.35 misses one.
-        tolerance = 0.01 if protocol is COCO else 1e-5
+        tolerance = 0.01 if protocol is COCO else 4e-5
         np.testing.assert_allclose(resampled[..., number], expected, atol=tolerance)
 
 

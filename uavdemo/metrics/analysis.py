@@ -50,9 +50,9 @@ def analyse(
     scores = {subsets.ALL: _average_precision(matches, objects, protocol, draws, 2 * thorough)}
     for key, part in parts.items():
         counts = tables.count(tables.objects[part.objects])
-        each = _average_precision(match(tables, part), counts, protocol, draws, int(thorough))
-        # Half the bytes to store, for an error of at most 0.025 points.
-        scores[key] = replace(each, resampled=each.resampled.astype(np.float16))
+        matched = match(tables, part)
+        scores[key] = _average_precision(matched, counts, protocol, draws, int(thorough))
+    scores = {key: each.rounded(key) for key, each in scores.items()}
 
     shown = [of_class.shown(best_confidence(f1[0], run)) for of_class in matches]
     hits, false = (np.vstack([tables.detections[:0], *(s[at] for s in shown)]) for at in (0, 1))
@@ -81,9 +81,8 @@ def _average_precision(
         per_iou = resampled_ap(matches[index], objects[index], draws, protocol, metrics > 1)
         resampled[index] = [per_iou[0], per_iou.mean(axis=0)][:metrics]
     resampled = protocol.with_mean(resampled, ((objects > 0) @ draws)[:, None])
-    return AveragePrecision(
-        ap_table(matches, objects, protocol), resampled.astype(np.float32), objects.astype(np.int32)
-    )
+    ap = ap_table(matches, objects, protocol)
+    return AveragePrecision(ap, resampled, objects.astype(np.int32))
 
 
 def _errors(tables: BoxTables, measure: str) -> np.ndarray:

@@ -22,6 +22,11 @@ ERROR_KINDS = ("class", "location", "class and location", "duplicate", "backgrou
 _MOST_OF_THE_PEAK = 0.8
 
 
+def resampling_steps(subset: str) -> int:
+    """A resampled AP is a whole number of these, which errs less than 1,000 draws do."""
+    return 2**14 if subset == ALL else 2**10
+
+
 @dataclass(frozen=True)
 class Run:
     """How we ran a model. None is unknown."""
@@ -52,6 +57,11 @@ class AveragePrecision:
     """(1 + classes) × the first of METRICS, as many as were resampled × resamples"""
     objects: np.ndarray
     """Classes × pictures"""
+
+    def rounded(self, subset: str) -> "AveragePrecision":
+        """With no more digits than are stored, so that a stored interval is the one just shown."""
+        steps = resampling_steps(subset)
+        return replace(self, resampled=np.rint(self.resampled.astype(np.float32) * steps) / steps)
 
     def without(
         self, classes: Collection[int], protocol: Protocol, flights: np.ndarray

@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,19 @@ import numpy as np
 from uavdemo.errors import InputError
 from uavdemo.files import replacing
 from uavdemo.metrics.flights import RESAMPLES
+from uavdemo.metrics.packing import pack, unpack
 from uavdemo.metrics.protocols import PROTOCOLS
-from uavdemo.metrics.results import AveragePrecision, Evaluation, Result, Run, Statistics
+from uavdemo.metrics.results import (
+    AveragePrecision,
+    Evaluation,
+    Result,
+    Run,
+    Statistics,
+    resampling_steps,
+)
 from uavdemo.metrics.subsets import ALL, SIZES
 
-FORMAT = 2
+FORMAT = 3
 _CURVES_AND_COUNTS = ("precision", "f1", "error_cost", "error_counts", "confusion", "tallies")
 
 
@@ -26,23 +34,24 @@ def save(evaluation: Evaluation, path: Path) -> None:
         entry = {"name": result.name, "run": result.run and asdict(result.run)}
         results.append(entry | {"protocol": result.protocol.name, "subsets": list(result.subsets)})
         arrays |= {f"{index}.{k}": getattr(result, k) for k in ("flights", *_CURVES_AND_COUNTS)}
-        for place, scores in enumerate(result.subsets.values()):
-            arrays |= _flat(f"{index}.{place}", scores)
+        for place, (subset, scores) in enumerate(result.subsets.items()):
+            arrays |= _flat(f"{index}.{place}", _in_steps(scores, subset))
     keys = ("dataset", "classes", "pictures", "notes", "rules")
     about = {key: getattr(evaluation, key) for key in keys}
     text = json.dumps({"format": FORMAT, "benchmark": about, "results": results})
     with replacing(path) as draft:
-        np.savez_compressed(draft, header=np.bytes_(text), **arrays)
+        np.savez_compressed(draft, header=np.bytes_(text), **pack(arrays))
 
 
 def load(path: Path, own_size: int | None = None) -> Evaluation:
     """Format 1 holds a model at its `own_size` alone, and does not say which that is."""
     try:
-        with np.load(path) as arrays:
-            header = json.loads(arrays["header"].item())
+        with np.load(path) as file:
+            header = json.loads(file["header"].item())
+            arrays = unpack(file) if header["format"] == FORMAT else file
             if header["format"] == 1:
                 results = _from_format_1(arrays, header["models"], own_size)
-            elif header["format"] == FORMAT:
+            elif header["format"] in (2, FORMAT):
                 results = [_result(arrays, *each) for each in enumerate(header["results"])]
             else:
                 raise ValueError(f"its format is {header['format']}, not {FORMAT}")
@@ -59,11 +68,23 @@ def _result(arrays: Any, index: int, entry: dict[str, Any]) -> Result:
         PROTOCOLS[entry["protocol"]],
         arrays[f"{index}.flights"],
         {
-            name: _nested(AveragePrecision, f"{index}.{place}", arrays)
+            name: _from_steps(_nested(AveragePrecision, f"{index}.{place}", arrays), name)
             for place, name in enumerate(entry["subsets"])
         },
         *(arrays[f"{index}.{key}"] for key in _CURVES_AND_COUNTS),
     )
+
+
+def _in_steps(scores: AveragePrecision, subset: str) -> AveragePrecision:
+    steps = np.rint(scores.resampled.astype(np.float32) * resampling_steps(subset))
+    return replace(scores, resampled=np.nan_to_num(steps, nan=-1).astype(np.int16))
+
+
+def _from_steps(scores: AveragePrecision, subset: str) -> AveragePrecision:
+    if (steps := scores.resampled).dtype != np.int16:  # format 2
+        return scores
+    fractions = steps / np.float32(resampling_steps(subset))
+    return replace(scores, resampled=np.where(steps < 0, np.nan, fractions))
 
 
 def _from_format_1(arrays: Any, models: list[dict[str, Any]], size: int | None) -> list[Result]:
