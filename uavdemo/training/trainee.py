@@ -96,4 +96,5 @@ def _take_weights(network: Network, classes: list[str], checkpoint: str) -> None
             if old.shape == tensor.shape:
                 tensor.copy_(old)
         elif old.shape[1:] == tensor.shape[1:]:
+            tensor[:] = old.mean(0)  # any object at all: a better start than noise
             tensor[known] = old[old_rows[known]]
