@@ -129,4 +129,7 @@ def test_a_fine_tune_has_its_own_name_and_says_what_changed_with_each_seed(squar
     assert "before (yolov8n)  after (yolov8n-boats)" in printed and "unknown to it" in printed
     assert "no longer finds: pedestrian, people, bicycle, van," in printed
     mean = sum(card.scores["coco"]["map50"] for card in cards) * 50
-    assert printed.splitlines()[-1].split()[:2] == ["yolov8n-boats", f"{mean:.1f}"]
+    assert printed.splitlines()[-1].split()[:3] == ["yolov8n-boats", f"{mean:.1f}", "±"]
+    [scored] = uavdemo.evaluate(data, tmp_path / "boats", thorough=False).to_dict()["results"]
+    assert (scored["model"], len(scored["seeds"])) == ("yolov8n-boats", 2)
+    assert scored["map50"] * 100 == pytest.approx(mean, abs=0.01)

@@ -27,7 +27,10 @@ Checkpoints = Annotated[
 def evaluate(
     data: Data,
     models: Annotated[
-        list[str] | None, typer.Option("--model", help=f"{MODEL_HELP}; may be repeated.")
+        list[str] | None,
+        typer.Option(
+            "--model", help=f"{MODEL_HELP}, or the folder of `train --seeds`; may be repeated."
+        ),
     ] = None,
     sizes: Annotated[
         list[int] | None,
@@ -53,6 +56,10 @@ def evaluate(
         list[str] | None,
         typer.Option("--name", help="What to call a model: 'Ours = spdc-yolo-n'; may be repeated."),
     ] = None,
+    each_seed: Annotated[
+        bool,
+        typer.Option("--each-seed", help="List the runs of --seeds one by one, not their mean."),
+    ] = False,
     split: Split = None,
     out: Annotated[
         Path | None,
@@ -63,10 +70,11 @@ def evaluate(
 ) -> None:
     """Score models or prediction files. The others are compared with the first."""
     from uavdemo.evaluation import run
+    from uavdemo.evaluation.seeds import with_runs
     from uavdemo.render import findings
     from uavdemo.render.choices import parse_names
 
-    models, predictions = models or [], predictions or []
+    models, predictions = with_runs(models or []), predictions or []
     if not models and not predictions:
         raise InputError("eval needs something to score: give --model or --predictions")
     if out:  # to fail now rather than after the models ran
@@ -86,6 +94,7 @@ def evaluate(
         split=split,
         class_numbers=class_numbers or [],
         image_ids=image_ids or [],
+        each_seed=each_seed,
         trust=trust,
         thorough=bool(out) or len(models) + len(predictions) > 1,
     )

@@ -12,6 +12,7 @@ from uavdemo.data.reader import read_dataset
 from uavdemo.errors import InputError
 from uavdemo.evaluation.evaluator import Evaluator
 from uavdemo.evaluation.predictions import names_for, run_models
+from uavdemo.evaluation.seeds import with_runs
 from uavdemo.evaluation.steps import with_bar
 from uavdemo.metrics.protocols import protocol_named
 from uavdemo.render.choices import checked_left_out, checked_names
@@ -34,6 +35,7 @@ def evaluate(
     split: str | None = None,
     class_numbers: Iterable[str] | str = (),
     image_ids: Iterable[str] | str = (),
+    each_seed: bool = False,
     trust: bool = False,
     thorough: bool = True,
 ) -> Report:
@@ -42,9 +44,11 @@ def evaluate(
     Each model runs at each `size`, or else at its own. `rules` merge or rename classes, and those
     to `leave_out` do not count in the mean. `names` maps a model's name to the one to print.
     `class_numbers` and `image_ids` say how to read prediction files: once for all, or for each.
+    Runs that differ only in their seed are scored as their mean, unless `each_seed`.
     Unless `thorough`, there are only the scores: no intervals, and no kinds of error.
     """
-    models, paths = _listed(models), [Path(path).expanduser() for path in _listed(predictions)]
+    models = with_runs(_listed(models))
+    paths = [Path(path).expanduser() for path in _listed(predictions)]
     sizes, scoring = _listed(size), protocol_named(protocol)
     if not models and not paths:
         raise InputError("there is nothing to score: give a model or predictions")
@@ -57,12 +61,12 @@ def evaluate(
         for name, path, reading in zip(names_for(paths), paths, readings, strict=True)
     ]
     detectors = [_loaded(model, trust) for model in models]
-    evaluator = Evaluator(dataset, _listed(rules), [*detectors, *files])
+    evaluator = Evaluator(dataset, _listed(rules), [*detectors, *files], each_seed)
     left_out = checked_left_out(_listed(leave_out), evaluator.dataset.classes)
-    names = checked_names(names or {}, evaluator.names)
+    names = checked_names(names or {}, list(evaluator.places))
     runs = with_bar(run_models(detectors, list(dataset.annotations), sizes or [None]))
     report = with_bar(evaluator.score([*runs, *([file] for file in files)], [scoring], thorough))
-    return replace(report, baseline=evaluator.names[0], left_out=left_out, names=names)
+    return replace(report, baseline=next(iter(evaluator.places)), left_out=left_out, names=names)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -21,6 +21,7 @@ from uavdemo.inference.nms import logit_threshold
 from uavdemo.inference.runtimes import SHAPES_KEPT, make_runtime, sparing_cores
 from uavdemo.models.card import Card, read_card, shipped_models, weights_path
 from uavdemo.models.checkpoint import load_checkpoint
+from uavdemo.models.names import folder_of
 from uavdemo.models.network import Network, count_parameters
 from uavdemo.models.size import count_gflops
 
@@ -99,5 +100,5 @@ def _open_ours(model: str | Path, runtime: str | None) -> Detector:
     detector = NetworkDetector(*load_checkpoint(model), runtime, read_ranges(model))
     path = weights_path(model)
     detector.weights_digest = digest(path)
-    detector.origin = None if str(model) in shipped_models() else path.absolute().parent.name
+    detector.origin = None if str(model) in shipped_models() else folder_of(path)
     return detector

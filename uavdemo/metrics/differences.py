@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import hypot
 from typing import Literal
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from uavdemo.metrics.results import AP50, AveragePrecision, Result
+from uavdemo.metrics.results import AP50, Result, averaged, mean_of
 from uavdemo.metrics.subsets import ALL
 
 # With fewer, resampling shows too little of the variation and the interval comes out too narrow.
@@ -23,9 +24,9 @@ Verdict = Literal[
     "absent",
 ]
 _JUDGEMENTS = {
-    "better": "The gain is distinguishable from sampling noise.",
-    "worse": "The loss is distinguishable from sampling noise.",
-    "within noise": "The difference is not distinguishable from sampling noise.",
+    "better": "The gain is distinguishable from {noise}.",
+    "worse": "The loss is distinguishable from {noise}.",
+    "within noise": "The difference is not distinguishable from {noise}.",
     "too few pictures": f"With under {MIN_PICTURES} pictures, nobody can tell that from noise.",
     "too few flights": f"With under {MIN_FLIGHTS} flights, nobody can tell that from noise.",
     "no interval": "There is no interval, as they were not resampled together.",
@@ -44,6 +45,8 @@ class Difference:
     flights: int
     """How many those belong to."""
     verdict: Verdict
+    runs: tuple[int, int] = (1, 1)
+    """The baseline's training runs and the rival's. With more, the interval covers their luck."""
 
     @property
     def has_interval(self) -> bool:
@@ -56,7 +59,8 @@ class Difference:
         words = f"{rival} scores {abs(self.change) * 100:.1f} {metric} points {side} {baseline}"
         if self.has_interval:
             words += f" (95% interval {self.low * 100:+.1f} to {self.high * 100:+.1f})"
-        return f"{words}. {_JUDGEMENTS[self.verdict]}"
+        noise = "sampling noise" + " and the luck of training" * (max(self.runs) > 1)
+        return f"{words}. {_JUDGEMENTS[self.verdict].format(noise=noise)}"
 
 
 def difference(
@@ -68,9 +72,10 @@ def difference(
     present = present[row - 1] if row else present.any(axis=0)
     pictures, flights = int(present.sum()), len(np.unique(baseline.flights[present]))
     change = float(after.ap[row, metric] - before.ap[row, metric])
+    runs = len(baseline.runs), len(rival.runs)
 
     def unjudged(verdict: Verdict) -> Difference:
-        return Difference(change, np.nan, np.nan, pictures, flights, verdict)
+        return Difference(change, np.nan, np.nan, pictures, flights, verdict, runs)
 
     if np.isnan(change):
         return unjudged("absent")
@@ -85,8 +90,26 @@ def difference(
     tail = ndtr(stdtrit(flights - 1, 0.025) * np.sqrt(flights / (flights - 1)))
     changes = after.resampled[row, metric].astype(float) - before.resampled[row, metric]
     low, high = np.nanquantile(changes, [tail, 1 - tail]).tolist()
+    if max(runs) > 1:
+        scores = (
+            [run.subsets[subset].ap[row, metric] for run in each.runs] for each in (baseline, rival)
+        )
+        luck = _training_margin(*scores)
+        low, high = change - hypot(change - low, luck), change + hypot(high - change, luck)
     verdict: Verdict = "better" if low > 0 else "worse" if high < 0 else "within noise"
-    return Difference(change, low, high, pictures, flights, verdict)
+    return Difference(change, low, high, pictures, flights, verdict, runs)
+
+
+def _training_margin(*scores: Sequence[float]) -> float:
+    """Half of Student's 95% interval for a difference of two models' means over their runs.
+
+    The spread is pooled, so a model with one run is taken to be as much a matter of luck.
+    """
+    freedom = sum(len(each) - 1 for each in scores)
+    variance = sum(np.var(each) * len(each) for each in scores) / freedom
+    return float(
+        stdtrit(freedom, 0.975) * np.sqrt(variance * sum(1 / len(each) for each in scores))
+    )
 
 
 def rare_classes(result: Result, subset: str) -> dict[int, int]:
@@ -102,10 +125,11 @@ def at_latency(curve: Sequence[Result], latency_ms: float) -> Result | None:
     if not times or not times[0] <= latency_ms <= times[-1]:
         return None
     shares = [np.interp(np.log(latency_ms), np.log(times), one) for one in np.eye(len(times))]
-    scores = [timed[time].subsets[ALL] for time in times]
-    ap = np.average([each.ap for each in scores], 0, shares)
-    resampled = np.average([each.resampled for each in scores], 0, shares)
-    return replace(curve[0], subsets={ALL: AveragePrecision(ap, resampled, scores[0].objects)})
+    runs = [
+        replace(sizes[0], subsets={ALL: averaged([each.subsets[ALL] for each in sizes], shares)})
+        for sizes in zip(*(timed[time].runs for time in times), strict=True)
+    ]
+    return mean_of(dict(enumerate(runs)))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ Arrays over classes are in the dataset's order. "1 + classes" puts the mean over
 NaN stands for a class without objects, or for a figure that was not measured.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -97,6 +97,12 @@ class Result:
     """Labelled class × predicted class, each with background last."""
     tallies: np.ndarray
     """(objects, hits, false alarms) × classes × pictures"""
+    seeds: Mapping[int, "Result"] = field(default_factory=dict)
+    """The training runs, if this is the mean of several. F1 and all counts are the first one's."""
+
+    @property
+    def runs(self) -> list["Result"]:
+        return list(self.seeds.values()) or [self]
 
     @property
     def size(self) -> int | None:
@@ -113,6 +119,8 @@ class Result:
     @property
     def precision_and_recall(self) -> np.ndarray:
         """At the best confidence, as means over the classes."""
+        if self.seeds:
+            return np.mean([each.precision_and_recall for each in self.runs], axis=0)
         objects, hits, false = self.tallies.sum(axis=2)
         rates = np.column_stack([hits / (hits + false).clip(min=1), hits / objects.clip(min=1)])
         return self._with_mean(rates)[0]
@@ -121,6 +129,8 @@ class Result:
         """With these classes left out of every mean but that of F1, which sets the confidence."""
         if not classes:
             return self
+        if self.seeds:
+            return mean_of({seed: each.without(classes) for seed, each in self.seeds.items()})
         subsets = {
             name: each.without(classes, self.protocol, self.flights)
             for name, each in self.subsets.items()
@@ -131,6 +141,25 @@ class Result:
     def _with_mean(self, per_class: np.ndarray) -> np.ndarray:
         pictures = (self.subsets[ALL].objects > 0).sum(axis=1, keepdims=True)
         return self.protocol.with_mean(per_class, pictures)
+
+
+def mean_of(seeds: Mapping[int, Result]) -> Result:
+    """One model's training runs, each scored on the same pictures."""
+    first, *_ = runs = list(seeds.values())
+    if len(runs) == 1:
+        return first
+    subsets = {name: averaged([each.subsets[name] for each in runs]) for name in first.subsets}
+    precision = np.mean([each.precision for each in runs], axis=0)
+    return replace(first, subsets=subsets, precision=precision, seeds=seeds)
+
+
+def averaged(
+    scores: Sequence[AveragePrecision], weights: Sequence[float] | None = None
+) -> AveragePrecision:
+    weights = weights or [1] * len(scores)
+    ap = np.average([each.ap for each in scores], 0, weights)
+    resampled = np.average([each.resampled for each in scores], 0, weights)
+    return AveragePrecision(ap, resampled, scores[0].objects)
 
 
 def best_confidence(f1: np.ndarray, run: Run | None) -> float:

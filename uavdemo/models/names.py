@@ -7,6 +7,8 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Protocol
 
+SEED_FOLDER = re.compile(r"seed-\d+")
+
 
 class Named(Protocol):
     @property
@@ -37,7 +39,19 @@ def model_name(path: Path) -> str:
 
 
 def origin_of(path: Path) -> str:
-    return f"{path.absolute().parent.name} {path.suffix[1:]}".strip()
+    return f"{folder_of(path)} {path.suffix[1:]}".strip()
+
+
+def folder_of(path: Path) -> str:
+    """Every job of several seeds has a seed-0, so that one comes with the job's own folder."""
+    folder = path.absolute().parent
+    return (
+        f"{folder.parent.name} {folder.name}" if SEED_FOLDER.fullmatch(folder.name) else folder.name
+    )
+
+
+def seed_folder(out: Path, seed: int) -> Path:
+    return out / f"seed-{seed}"
 
 
 def split_script(model: str) -> tuple[str, str]:

@@ -12,8 +12,8 @@ from uavdemo.metrics.results import Result
 from uavdemo.models.card import budget_warning
 from uavdemo.render.findings import method
 from uavdemo.render.report import Report
-from uavdemo.render.scores import GAP_COLUMNS, gap_cells
-from uavdemo.render.table import Table, number, points
+from uavdemo.render.scores import GAP_COLUMNS, ap_cells, gap_cells
+from uavdemo.render.table import Table, number
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def reported_table(report: Report) -> Table:
         [
             report.called(result.name),
             PAPERS[row.paper].size,
-            *map(points, result.ap[0, :2]),
+            *ap_cells(result),
             row.map50,
             row.map50_95,
             f"{PAPERS[row.paper].title}, table {row.table}",

@@ -40,10 +40,25 @@ def method(report: Report) -> str:
     units = (
         f"the {count:,} flights that the file names show" if count < len(flights) else "pictures"
     )
-    return (
-        f"Intervals come from a paired bootstrap over {units}. "
-        "They do not cover the luck of a training run."
-    )
+    repeats = [max(report.difference(name).runs) > 1 for name in report.baselines]
+    luck = "They do not cover the luck of a training run."
+    if any(repeats):
+        luck = "They are widened by the spread over seeds"
+        luck += "." if all(repeats) else ", where either model has several."
+    return f"Intervals come from a paired bootstrap over {units}. {luck}"
+
+
+def repeated(report: Report) -> list[str]:
+    """Which models are means over training runs."""
+    means = [
+        f"{report.called(name)} ({', '.join(map(str, seeds))})"
+        for name in dict.fromkeys([*report.shown, *report.baselines.values()])
+        if (seeds := report.result_of(name).seeds)
+    ]
+    return [
+        f"Means ± standard deviations over seeds: {', '.join(means)}. F1, the confidence, errors, "
+        "counts and time are the first seed's."
+    ] * bool(means)
 
 
 def warnings(report: Report) -> list[str]:
@@ -55,8 +70,7 @@ def unfair(report: Report, sizes: bool = True) -> list[str]:
     """What the models on show differ in, besides their architectures."""
     names = dict.fromkeys([*report.shown, *report.baselines.values()])
     trained = [
-        SimpleNamespace(name=report.called(name), training=card.training if card else None)
-        for name, card in zip(names, map(report.cards.get, names), strict=True)
+        SimpleNamespace(name=report.called(name), training=report.training(name)) for name in names
     ]
     notes = [*(_unequal_sizes(report) if sizes else ()), *_taught(report), budget_warning(trained)]
     return list(filter(None, notes))
@@ -143,9 +157,8 @@ def few_objects(report: Report, subset: str) -> str | None:
 
     def without(name: str) -> Result:
         result = report.result_of(name)
-        return replace(result, subsets={key: result.subsets[key] for key in (ALL, subset)}).without(
-            rare
-        )
+        subsets = {key: result.subsets[key] for key in (ALL, subset)}
+        return replace(result, subsets=subsets).without(rare)
 
     gaps = {
         name: difference(without(baseline), without(name), subset=subset)

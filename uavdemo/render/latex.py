@@ -12,7 +12,7 @@ _ESCAPES = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
     | {"[": "{[}", "]": "{]}", "*": "{*}", "–": "--", "×": r"$\times$"}  # \\ reads on into [ and *
-    | {"†": r"$\dagger$", "−": "$-$", "…": r"\dots{}"}
+    | {"†": r"$\dagger$", "−": "$-$", "±": r"$\pm$", "…": r"\dots{}"}
 )
 
 
@@ -85,8 +85,9 @@ def _tabular(table: Table, columns: list[int], rows: Sequence[Sequence[Cell]]) -
 def _cell(cell: Cell) -> str:
     if isinstance(cell, str):
         return _text(cell)
-    digits = str(cell).replace(",", "{,}")
-    return rf"$\mathbf{{{digits}}}$" if isinstance(cell, Best) else f"${digits}$"
+    digits, sign, spread = str(cell).replace(",", "{,}").partition(" ± ")
+    digits = rf"\mathbf{{{digits}}}" if isinstance(cell, Best) else digits
+    return rf"${digits} \pm {spread}$" if sign else f"${digits}$"
 
 
 def _text(text: str) -> str:

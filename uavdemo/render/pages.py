@@ -64,7 +64,8 @@ def pictures_html(report: Report, buttons: bool = False) -> str:
     entries = disagreements(list(report.results.values()), report.row, MOST_PICTURES)
     about = {"class": report.row_names[report.row]} | report.about
     about.pop("left out of the mean", None)
-    title = Table("Hits and false alarms, each model at its best confidence", [], []).on(about)
+    whose = "each model's first seed" if findings.repeated(report) else "each model"
+    title = Table(f"Hits and false alarms, {whose} at its best confidence", [], []).on(about)
     return str(_pieces().pictures(report, entries, title.caption, buttons))
 
 

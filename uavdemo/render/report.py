@@ -14,7 +14,7 @@ from uavdemo.metrics.protocols import COCO, Protocol
 from uavdemo.metrics.published import BASELINES, VISDRONE_VAL_PICTURES
 from uavdemo.metrics.results import AP50, Evaluation, Result
 from uavdemo.metrics.subsets import ALL
-from uavdemo.models.card import Card
+from uavdemo.models.card import Card, Training
 from uavdemo.render import table
 from uavdemo.render.style import model_colours
 
@@ -41,6 +41,8 @@ class Report:
     """Classes that do not count in the mean."""
     names: Mapping[str, str] = field(default_factory=dict)
     """What the user calls a model."""
+    trainings: Mapping[str, Training] = field(default_factory=dict)
+    """By model name. An Ultralytics model that we trained has one, and no card."""
 
     def to_dict(self) -> dict[str, Any]:
         """What `eval --json` prints."""
@@ -119,6 +121,9 @@ class Report:
     ) -> Difference:
         pair = self.result_of(self.baselines[name]), self.result_of(name)
         return difference(*pair, row, metric, subset)
+
+    def training(self, name: str) -> Training | None:
+        return self.cards[name].training if name in self.cards else self.trainings.get(name)
 
     def architecture(self, name: str) -> str | None:
         """None for a model that had a teacher, which therefore says nothing about a paper."""

@@ -5,10 +5,10 @@ from math import nan
 
 from uavdemo.metrics.differences import Difference
 from uavdemo.metrics.results import AP50, AP50_95, AP75, METRICS, Result
-from uavdemo.metrics.subsets import COCO_SIZES
+from uavdemo.metrics.subsets import ALL, COCO_SIZES
 from uavdemo.render.findings import method, rare_in_words
 from uavdemo.render.report import Report, size_in_words
-from uavdemo.render.table import Cell, Table, number, points, with_best
+from uavdemo.render.table import Cell, Table, mean_points, number, points, with_best
 
 COST_COLUMNS = ("params (M)", "GFLOPs", "ms")
 _BY_SIZE = ("AP small", "AP medium", "AP large")
@@ -16,14 +16,17 @@ _SCORE_COLUMNS = ("P", "R", "mAP50", "mAP75", "mAP50-95", *_BY_SIZE)
 
 
 def score_table(report: Report) -> Table:
-    def cells(result: Result) -> list[Cell]:
-        scores = (*result.precision_and_recall, *result.ap[0, [AP50, AP75, AP50_95]])
-        by_size = (result.subsets.get(name) for name in COCO_SIZES)
+    def scores(run: Result) -> list[float]:
+        by_size = (run.subsets.get(name) for name in COCO_SIZES)
         return [
-            *(points(value, missing="") for value in scores),
-            *(points(each.ap[0, AP50_95] if each else nan, missing="") for each in by_size),
-            *cost_cells(result),
+            *run.precision_and_recall,
+            *run.ap[0, [AP50, AP75, AP50_95]],
+            *(each.ap[0, AP50_95] if each else nan for each in by_size),
         ]
+
+    def cells(result: Result) -> list[Cell]:
+        by_column = zip(*map(scores, result.runs), strict=True)
+        return [*(mean_points(values, missing="") for values in by_column), *cost_cells(result)]
 
     rows = _rows(report, cells, [max] * len(_SCORE_COLUMNS) + [min] * len(COST_COLUMNS))
     rare = {
@@ -47,7 +50,9 @@ def score_table(report: Report) -> Table:
 def class_table(report: Report, metric: int) -> Table:
     columns = ["model", "size", f"m{METRICS[metric]}", *report.evaluation.classes]
     best = [max] * len(report.row_names)
-    rows = _rows(report, lambda result: list(map(points, result.ap[:, metric])), best)
+    rows = _rows(
+        report, lambda result: [ap_cell(result, row, metric) for row in range(len(best))], best
+    )
     return Table(f"{METRICS[metric]} by class", columns, rows, keys=2)
 
 
@@ -70,6 +75,14 @@ def difference_table(report: Report) -> Table:
 
 
 GAP_COLUMNS = ("95% from", "95% to", "verdict")
+
+
+def ap_cell(result: Result, row: int, metric: int, subset: str = ALL) -> Cell:
+    return mean_points([run.subsets[subset].ap[row, metric] for run in result.runs])
+
+
+def ap_cells(result: Result, row: int = 0) -> list[Cell]:
+    return [ap_cell(result, row, metric) for metric in (AP50, AP50_95)]
 
 
 def gap_cells(gap: Difference) -> list[Cell]:

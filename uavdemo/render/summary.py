@@ -1,21 +1,25 @@
 """What `uavdemo eval` prints."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from math import isnan
 from typing import Any
+
+import numpy as np
 
 from uavdemo.metrics.results import AP50, AP50_95, AP75, METRICS
 from uavdemo.metrics.scoring import Scores
 from uavdemo.render import claims, findings
 from uavdemo.render.report import Report
-from uavdemo.render.scores import score_table
-from uavdemo.render.table import Table, points
+from uavdemo.render.scores import ap_cells, score_table
+from uavdemo.render.table import Table
 
 _KEYS = {"ap50": AP50, "ap50_95": AP50_95}
 
 
 def as_text(report: Report) -> str:
-    tables = [score_table(report).on(report.about), *map(_by_class, report.by_size())]
+    scores = score_table(report)
+    scores = replace(scores, notes=[*findings.repeated(report), *scores.notes])
+    tables = [scores.on(report.about), *map(_by_class, report.by_size())]
     if claims.checked_claims(report):
         tables.append(claims.claim_table(report))
     words = [sentence for _, sentence in findings.differences(report)]
@@ -27,7 +31,7 @@ def _by_class(report: Report) -> Table:
     """With classes as rows, of which a terminal has more than of columns."""
     columns = [f"{label} {metric}" for label in report.results for metric in METRICS[:2]]
     rows = [
-        [name, *(points(ap) for each in report.results.values() for ap in each.ap[row, :2])]
+        [name, *(cell for each in report.results.values() for cell in ap_cells(each, row))]
         for row, name in enumerate(report.row_names)
     ]
     return Table("AP by class", ["class", *columns], rows).on(report.about)
@@ -65,6 +69,14 @@ def _entry(report: Report, name: str) -> dict[str, Any]:
         **{key: run.get(key) for key in ("parameters", "gflops", "latency_ms", "runtime")},
         "per_class": scores.per_class,
     }
+    if result.seeds:
+        means = {"map50": AP50, "map50_95": AP50_95, "map75": AP75}
+        entry["seeds"] = [
+            _known({"seed": seed} | {key: float(run.ap[0, at]) for key, at in means.items()})
+            for seed, run in result.seeds.items()
+        ]
+        spreads = np.std([run.ap[0] for run in result.runs], axis=0, ddof=1).tolist()
+        entry |= _known({f"{key}_std": spreads[at] for key, at in means.items()})
     if baseline := report.baselines.get(name):
         overall, *per_class = (
             {key: _known(asdict(report.difference(name, row, at))) for key, at in _KEYS.items()}

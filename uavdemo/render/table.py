@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean, stdev
 
 ABSENT = "absent"
 _SPEAK_FOR_THEMSELVES = ("data", "input size", "protocol")
@@ -14,14 +15,16 @@ class Number(float):
     """A float that prints as it was formatted. A spreadsheet still takes it for a number."""
 
     text: str
+    spread: str
+    """The standard deviation, if this is a mean."""
 
-    def __new__(cls, text: str) -> "Number":
+    def __new__(cls, text: str, spread: str = "") -> "Number":
         number = super().__new__(cls, text.replace(",", ""))
-        number.text = text
+        number.text, number.spread = text, spread
         return number
 
     def __repr__(self) -> str:
-        return self.text
+        return f"{self.text} ± {self.spread}" if self.spread else self.text
 
 
 class Best(Number):
@@ -40,13 +43,21 @@ def points(fraction: float | None, spec: str = ".1f", missing: str = ABSENT) -> 
     return missing if fraction is None else number(fraction * 100, spec, missing)
 
 
+def mean_points(fractions: Sequence[float], missing: str = ABSENT) -> Cell:
+    """Several training runs' mean and standard deviation, or one run's score."""
+    mean = points(fmean(fractions), missing=missing)
+    if len(fractions) == 1 or not isinstance(mean, Number):
+        return mean
+    return Number(mean.text, f"{stdev(fractions) * 100:.1f}")
+
+
 def with_best(rows: Sequence[Sequence[Cell]], best: Sequence[Callable]) -> list[list[Cell]]:
     """`best` is max or min for each column. Figures that print alike tie; if all do, none wins."""
     columns = []
     for cells, choose in zip(zip(*rows, strict=True), best, strict=True):
         figures = {cell for cell in cells if isinstance(cell, Number)}
         winner = choose(figures) if len(figures) > 1 else None
-        columns.append([Best(cell.text) if cell == winner else cell for cell in cells])
+        columns.append([Best(cell.text, cell.spread) if cell == winner else cell for cell in cells])
     return list(map(list, zip(*columns, strict=True)))
 
 
@@ -112,7 +123,19 @@ class Table:
         if path.suffix == ".tex":
             write_result(path, as_latex(self))
             return
-        notes = [" ".join(self.notes)] * bool(self.notes)
-        with csv_table(path, [*self.columns, *self.about, *["notes"] * len(notes)]) as add:
-            for at, row in enumerate(self.rows):
+        notes, table = [" ".join(self.notes)] * bool(self.notes), self._with_spreads_apart()
+        with csv_table(path, [*table.columns, *self.about, *["notes"] * len(notes)]) as add:
+            for at, row in enumerate(table.rows):
                 add([*row, *self.about.values(), *("" if at else note for note in notes)])
+
+    def _with_spreads_apart(self) -> "Table":
+        """In columns of their own, so that a spreadsheet takes every cell for a number."""
+        spreads = [[getattr(cell, "spread", "") for cell in row] for row in self.rows]
+        places = [at for at, column in enumerate(zip(*spreads, strict=True)) if any(column)]
+        rows = [
+            [Number(cell.text) if isinstance(cell, Number) else cell for cell in row]
+            + [each[at] for at in places]
+            for row, each in zip(self.rows, spreads, strict=True)
+        ]
+        columns = [*self.columns, *(f"{self.columns[at]} SD" for at in places)]
+        return replace(self, columns=columns, rows=rows)

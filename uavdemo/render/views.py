@@ -90,7 +90,8 @@ class View:
         if not self.scored:
             del about["protocol"]
         unfair = findings.unfair(report, SIZE in self.heeds) if MODELS in self.heeds else []
-        return replace(table, notes=[*unfair, *table.notes]).on(about)
+        repeated = findings.repeated(report) if self.scored else []
+        return replace(table, notes=[*unfair, *repeated, *table.notes]).on(about)
 
 
 def _is_thorough(report: Report) -> bool:

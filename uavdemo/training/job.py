@@ -10,15 +10,16 @@ from uavdemo.data.reader import read_splits
 from uavdemo.data.tiles import DOTA_TILE, cut_into_tiles
 from uavdemo.errors import InputError
 from uavdemo.hardware import choose_device
+from uavdemo.models.names import seed_folder
 from uavdemo.models.registry import find_architecture
 from uavdemo.training.curves import save_curves
 from uavdemo.training.distributed import join_team
 from uavdemo.training.loop import train
 from uavdemo.training.loss import LOSS_NAMES
-from uavdemo.training.outcome import Outcome, judge
+from uavdemo.training.outcome import Judge, Outcome
 from uavdemo.training.plan import make_plan
 from uavdemo.training.recipe import choose_recipe, with_settings
-from uavdemo.training.run_folder import CURVES_FILE, check_free, make_card
+from uavdemo.training.run_folder import CURVES_FILE, check_free
 from uavdemo.training.trainee import Trainee
 
 SMALLEST_TILE = 128
@@ -55,7 +56,7 @@ def run_seeds(job: TrainingJob, count: int) -> Iterator[list[Outcome]]:
     recipe = with_settings(choose_recipe(job.recipe, papers, device.type), job.settings)
     trainees = [_titled(trainee, job.out) for trainee in job.trainees]
     seeds = range(recipe.seed, recipe.seed + count)
-    folders = {seed: job.out if count == 1 else job.out / f"seed-{seed}" for seed in seeds}
+    folders = {seed: job.out if count == 1 else seed_folder(job.out, seed) for seed in seeds}
     for out in folders.values():  # before any tile is cut
         check_free(out, trainees, job.resume)
     dataset, val = _splits(job)
@@ -74,14 +75,11 @@ def run_seeds(job: TrainingJob, count: int) -> Iterator[list[Outcome]]:
                 trust=job.trust,
                 team=team,
             )
-            runs.append((out, plan, progress))
-    for out, plan, progress in runs if team.leads else []:
+            runs.append((out, progress))
+    judge = Judge(val, job.trust)
+    for out, progress in runs if team.leads else []:
         save_curves(progress.log, LOSS_NAMES, out / CURVES_FILE)
-        cards = [make_card(each, plan, progress, dataset, device) for each in trainees]
-        yield [
-            judge(out / each.file_name, card, each.start, val, job.trust)
-            for each, card in zip(trainees, cards, strict=True)
-        ]
+        yield [judge.outcome(out / each.file_name, each.start) for each in trainees]
 
 
 def _titled(trainee: Trainee, out: Path) -> Trainee:

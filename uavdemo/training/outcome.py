@@ -1,19 +1,20 @@
 """What a run made of each model, and what a fine-tune changed."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
-from statistics import fmean, stdev
 
 from uavdemo.data.dataset import Dataset
 from uavdemo.evaluation.predictions import run_models
 from uavdemo.evaluation.rescore import rescore
 from uavdemo.evaluation.steps import with_bar
+from uavdemo.inference.adapters.ultralytics_checkpoint import read_checkpoint
 from uavdemo.inference.detector import load
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.metrics.protocols import COCO
 from uavdemo.metrics.scoring import Scores, score
-from uavdemo.models.card import Card, read_card
-from uavdemo.render.table import Cell, Table, points, printable
+from uavdemo.models.card import EMBEDDED_CARD, Card, parse_card, read_card
+from uavdemo.render.table import Cell, Table, mean_points, points, printable
 
 UNKNOWN = "unknown to it"
 
@@ -60,11 +61,10 @@ def seeds_table(runs: list[list[Outcome]]) -> Table:
     for outcomes in zip(*runs, strict=True):
         row: list[Cell] = [outcomes[0].card.name]
         for metric in ("map50", "map50_95"):
-            values = [each.card.scores[COCO.name][metric] for each in outcomes]
-            row += [points(fmean(values)), points(stdev(values))]
+            row.append(mean_points([each.card.scores[COCO.name][metric] for each in outcomes]))
         rows.append(row)
-    columns = ["model", "mAP50", "standard deviation", "mAP50-95", "standard deviation"]
-    return Table(f"The mean of {len(runs)} seeds", columns, rows).on(about_scores(runs[0][0].card))
+    title = f"Mean ± standard deviation of {len(runs)} seeds"
+    return Table(title, ["model", "mAP50", "mAP50-95"], rows).on(about_scores(runs[0][0].card))
 
 
 def about_scores(card: Card) -> dict[str, str]:
@@ -72,24 +72,32 @@ def about_scores(card: Card) -> dict[str, str]:
     return {"data": card.scores["data"], "input size": size, "protocol": "coco protocol"}
 
 
-def judge(path: Path, card: Card, start: str | None, val: Dataset | None, trust: bool) -> Outcome:
-    """Scores the checkpoint at `path`, and the one that it started from."""
-    if val and path.suffix == ".pt":
-        scores = _score(str(path), card.input_size, val, trust)
-        card = replace(card, scores={"data": val.name, COCO.name: asdict(scores)})
-    elif val:
-        [card] = rescore([path], val)
-    if not start:
-        return Outcome(path, card)
-    before = _score(start, card.input_size, val, trust) if val else None
-    return Outcome(path, card, read_card(start), before)
+class Judge:
+    """Scores a job's checkpoints and, once each, those that they started from."""
 
+    def __init__(self, val: Dataset | None, trust: bool) -> None:
+        self._val, self._trust = val, trust
+        self._score_once = cache(self._score)
 
-def _score(model: str, size: int, val: Dataset, trust: bool) -> Scores:
-    detector = load(model, trust=trust)
-    detector.input_size = size
-    [[run]] = with_bar(run_models([detector], list(val.annotations), timed_pictures=0))
-    return score(val, run.detections)
+    def outcome(self, path: Path, start: str | None) -> Outcome:
+        if path.suffix != ".pt":
+            [card] = rescore([path], self._val) if self._val else [read_card(path)]
+        else:
+            card = parse_card(read_checkpoint(path, self._trust).settings[EMBEDDED_CARD], path)
+            if self._val:
+                scores = asdict(self._score(str(path), card.input_size))
+                card = replace(card, scores={"data": self._val.name, COCO.name: scores})
+        if not start:
+            return Outcome(path, card)
+        before = self._score_once(start, card.input_size) if self._val else None
+        return Outcome(path, card, read_card(start), before)
+
+    def _score(self, model: str, size: int) -> Scores:
+        assert self._val
+        detector = load(model, trust=self._trust)
+        detector.input_size = size
+        [[run]] = with_bar(run_models([detector], list(self._val.annotations), timed_pictures=0))
+        return score(self._val, run.detections)
 
 
 def _missing(classes: list[str], others: list[str]) -> list[str]:

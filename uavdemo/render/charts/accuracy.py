@@ -20,8 +20,8 @@ from uavdemo.render.charts.canvas import (
 )
 from uavdemo.render.findings import few_objects, method
 from uavdemo.render.report import Report
-from uavdemo.render.scores import GAP_COLUMNS, gap_cells
-from uavdemo.render.table import Cell, Table, points
+from uavdemo.render.scores import GAP_COLUMNS, ap_cell, gap_cells
+from uavdemo.render.table import Cell, Table
 
 _KINDS = ((ALL,), tuple(SIZES), OCCLUSIONS, (DARK, CROWDED))
 
@@ -136,10 +136,10 @@ def _table(title: str, key: str, report: Report, parts: list[_Part], metrics: li
     rows = []
     for part in parts:
         for name in report.shown:
-            aps = [part.ap(report.result_of(name), metric) for metric in metrics]
-            uncounted = not part.objects and not np.isnan(aps[0])
+            result = report.result_of(name)
+            uncounted = not part.objects and not np.isnan(part.ap(result, metrics[0]))
             cells: list[Cell] = [part.title, report.label(name), "" if uncounted else part.objects]
-            cells += map(points, aps)
+            cells += [ap_cell(result, part.row, metric, part.subset) for metric in metrics]
             if baseline := report.baselines.get(name):
                 gap = report.difference(name, part.row, metrics[-1], part.subset)
                 cells += [report.label(baseline), *gap_cells(gap)]

@@ -12,8 +12,8 @@ from uavdemo.metrics.results import AP50, Result
 from uavdemo.render.charts.canvas import FAINT, add_legend
 from uavdemo.render.findings import at_equal_time
 from uavdemo.render.report import Report, size_in_words
-from uavdemo.render.scores import COST_COLUMNS, cost_cells, size_cell, timing_note
-from uavdemo.render.table import Table, points, printable
+from uavdemo.render.scores import COST_COLUMNS, ap_cells, cost_cells, size_cell, timing_note
+from uavdemo.render.table import Table, printable
 
 
 def draw_speed(figure: Figure, report: Report) -> None:
@@ -60,7 +60,7 @@ def _draw_curves(axes: Axes, report: Report, cost: str, markers: dict[str, str])
 def speed_table(report: Report) -> Table:
     results = _results(report)
     rows = [
-        [report.called(each.name), size_cell(each), *map(points, each.ap[0, :2]), *cost_cells(each)]
+        [report.called(each.name), size_cell(each), *ap_cells(each), *cost_cells(each)]
         for each in results
     ]
     columns = ["model", "size", "mAP50", "mAP50-95", *COST_COLUMNS]

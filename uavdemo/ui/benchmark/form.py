@@ -68,7 +68,7 @@ class Form:
                     model_choices(),
                     value=[name for name in DEFAULT_MODELS if name in names],
                     label="Models to run",
-                    info=None if settings.hosted else f"Or type {PATH_HELP}.",
+                    info=None if settings.hosted else f"Or type {PATH_HELP}, or a folder of seeds.",
                     multiselect=True,
                     allow_custom_value=not settings.hosted,
                     scale=3,
@@ -149,10 +149,13 @@ class Form:
         class_numbers: str,
         image_ids: str,
     ) -> tuple[Any, ...]:
+        from uavdemo.evaluation.seeds import with_runs
+
+        keys = keys or []
         state.order = Order(
             Path(upload) if upload else None,
             split or None,
-            keys or [],
+            keys if self._shell.settings.hosted else with_runs(keys),
             [size or None for size in sizes or [OWN_SIZE]],
             [Path(path) for path in predictions or []],
             (rules or "").splitlines(),

@@ -46,7 +46,7 @@ def score(settings: Settings, state: BenchmarkState, order: Order) -> Steps[Scor
     predictions = [*runs, *([file] for file in files)]
     report = yield from _shown(evaluator.score(predictions, list(PROTOCOLS.values())))
     sources: list[str | Predictions] = [*order.keys, *files]
-    return Scored(report, dict(zip(evaluator.names, sources, strict=True)), dataset)
+    return Scored(report, {name: sources[at] for name, at in evaluator.places.items()}, dataset)
 
 
 def _check_order(order: Order, settings: Settings) -> None:
