@@ -45,8 +45,8 @@ class Difference:
     flights: int
     """How many those belong to."""
     verdict: Verdict
-    runs: tuple[int, int] = (1, 1)
-    """The baseline's training runs and the rival's. With more, the interval covers their luck."""
+    over_seeds: bool = False
+    """Whether either is a mean over training runs, so that the interval covers their luck."""
 
     @property
     def has_interval(self) -> bool:
@@ -59,7 +59,7 @@ class Difference:
         words = f"{rival} scores {abs(self.change) * 100:.1f} {metric} points {side} {baseline}"
         if self.has_interval:
             words += f" (95% interval {self.low * 100:+.1f} to {self.high * 100:+.1f})"
-        noise = "sampling noise" + " and the luck of training" * (max(self.runs) > 1)
+        noise = "sampling noise" + " and the luck of training" * self.over_seeds
         return f"{words}. {_JUDGEMENTS[self.verdict].format(noise=noise)}"
 
 
@@ -72,10 +72,10 @@ def difference(
     present = present[row - 1] if row else present.any(axis=0)
     pictures, flights = int(present.sum()), len(np.unique(baseline.flights[present]))
     change = float(after.ap[row, metric] - before.ap[row, metric])
-    runs = len(baseline.runs), len(rival.runs)
+    over_seeds = bool(baseline.seeds or rival.seeds)
 
     def unjudged(verdict: Verdict) -> Difference:
-        return Difference(change, np.nan, np.nan, pictures, flights, verdict, runs)
+        return Difference(change, np.nan, np.nan, pictures, flights, verdict, over_seeds)
 
     if np.isnan(change):
         return unjudged("absent")
@@ -90,14 +90,14 @@ def difference(
     tail = ndtr(stdtrit(flights - 1, 0.025) * np.sqrt(flights / (flights - 1)))
     changes = after.resampled[row, metric].astype(float) - before.resampled[row, metric]
     low, high = np.nanquantile(changes, [tail, 1 - tail]).tolist()
-    if max(runs) > 1:
+    if over_seeds:
         scores = (
             [run.subsets[subset].ap[row, metric] for run in each.runs] for each in (baseline, rival)
         )
         luck = _training_margin(*scores)
         low, high = change - hypot(change - low, luck), change + hypot(high - change, luck)
     verdict: Verdict = "better" if low > 0 else "worse" if high < 0 else "within noise"
-    return Difference(change, low, high, pictures, flights, verdict, runs)
+    return Difference(change, low, high, pictures, flights, verdict, over_seeds)
 
 
 def _training_margin(*scores: Sequence[float]) -> float:

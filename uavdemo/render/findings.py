@@ -40,7 +40,7 @@ def method(report: Report) -> str:
     units = (
         f"the {count:,} flights that the file names show" if count < len(flights) else "pictures"
     )
-    repeats = [max(report.difference(name).runs) > 1 for name in report.baselines]
+    repeats = [report.difference(name).over_seeds for name in report.baselines]
     luck = "They do not cover the luck of a training run."
     if any(repeats):
         luck = "They are widened by the spread over seeds"
