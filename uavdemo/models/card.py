@@ -19,7 +19,9 @@ LARGEST_INPUT = 4096
 MOST_CLASSES = 10_000
 EMBEDDED_CARD = "uavdemo_card"  # its key among the `train_args` of a .pt that we trained
 SAME_BUDGET = 1.05  # the ratio of pixels seen up to which two runs count as alike
-_ORDER = ("yolov8n", "spdc-yolo-n", "yolov8s", "spdc-yolo-s", "pmse-yolo-s")
+THERMAL_MODELS = ("yolov8n-thermal", "spdc-yolo-n-thermal")
+_ORDER: tuple[str, ...] = ("yolov8n", "spdc-yolo-n", "yolov8s", "spdc-yolo-s", "pmse-yolo-s")
+_ORDER += ("distilled-yolo-n", *THERMAL_MODELS)
 _Name = Annotated[str, Field(max_length=LONGEST_NAME)]
 
 

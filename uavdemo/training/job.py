@@ -14,11 +14,12 @@ from uavdemo.models.names import seed_folder
 from uavdemo.models.registry import find_architecture
 from uavdemo.training.curves import save_curves
 from uavdemo.training.distributed import join_team
+from uavdemo.training.fine_tuning import fitted_settings, settings_to_resume
 from uavdemo.training.loop import train
 from uavdemo.training.loss import LOSS_NAMES
 from uavdemo.training.outcome import Judge, Outcome
 from uavdemo.training.plan import make_plan
-from uavdemo.training.recipe import choose_recipe, with_settings
+from uavdemo.training.recipe import FAST_CPU, choose_recipe, with_settings
 from uavdemo.training.run_folder import CURVES_FILE, check_free
 from uavdemo.training.trainee import Trainee
 
@@ -53,7 +54,8 @@ def run_seeds(job: TrainingJob, count: int) -> Iterator[list[Outcome]]:
     device = choose_device(job.device)
     ours = [trainee for trainee in job.trainees if not trainee.is_ultralytics]
     papers = {find_architecture(trainee.architecture).paper for trainee in ours}
-    recipe = with_settings(choose_recipe(job.recipe, papers, device.type), job.settings)
+    usual = choose_recipe(job.recipe, papers, device.type)
+    recipe = with_settings(usual, job.settings)
     trainees = [_titled(trainee, job.out) for trainee in job.trainees]
     seeds = range(recipe.seed, recipe.seed + count)
     folders = {seed: job.out if count == 1 else seed_folder(job.out, seed) for seed in seeds}
@@ -61,6 +63,11 @@ def run_seeds(job: TrainingJob, count: int) -> Iterator[list[Outcome]]:
         check_free(out, trainees, job.resume)
     dataset, val = _splits(job)
     with join_team(device) as team:
+        if usual is FAST_CPU and all(each.start and not each.is_pruned for each in trainees):
+            begun = settings_to_resume(folders[recipe.seed] / trainees[0].file_name)
+            given = {key: getattr(recipe, key) for key in job.settings}
+            fitted = team.from_leader(begun) or fitted_settings(dataset, given)
+            recipe = with_settings(usual, fitted | given)
         runs = []
         for seed, out in folders.items():
             seeded = replace(recipe, seed=seed)

@@ -123,7 +123,7 @@ def make_plan(
         trainee.start and not trainee.is_pruned for trainee in trainees
     ):
         raise InputError("setting keep_start: only for fine-tuning, which has weights to keep")
-    size = recipe.size or _usual_long_side(dataset)
+    size = recipe.size or usual_long_side(dataset)
     if steps is None and minutes is None:
         # An epoch is the dataset's area in pixels, and at least one crop per picture.
         crops = max(size * size * 9 / 16 / (recipe.crop[0] * recipe.crop[1]), 1)
@@ -133,7 +133,7 @@ def make_plan(
     )
 
 
-def _usual_long_side(dataset: Dataset) -> int:
+def usual_long_side(dataset: Dataset) -> int:
     paths = sorted(dataset.annotations)
     sides = [max(picture_size(path)) for path in paths[:: max(len(paths) // 50, 1)]]
     return min(padded(statistics.median_high(sides)), LARGEST_DEFAULT_SIZE)
