@@ -1,8 +1,11 @@
 """The `uavdemo` command: one thin module per job."""
 
 import sys
+from collections import defaultdict
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from uavdemo.cli.app import app
 from uavdemo.cli.batch import compare, predict
@@ -17,7 +20,24 @@ from uavdemo.cli.space import space
 from uavdemo.cli.train import ablate, train
 from uavdemo.errors import InputError, TrainingDiverged
 
+MAINTAINERS = "Commands for maintainers"
+
+
+class _Sections(TyperGroup):
+    """Typer's own panels need Rich, which would double the time of --help."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        sections = defaultdict(list)
+        for name, command in self.commands.items():
+            title = getattr(command, "rich_help_panel", None) or "Commands"
+            sections[title].append((name, command.get_short_help_str(limit=200)))
+        for title, rows in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
+
 commands = typer.Typer(
+    cls=_Sections,
     help="See how and why one drone-picture detector beats another.",
     no_args_is_help=True,
     add_completion=False,
@@ -25,23 +45,23 @@ commands = typer.Typer(
     rich_markup_mode=None,
 )
 commands.command()(app)
-commands.command()(predict)
 commands.command()(compare)
-commands.command()(figure)
+commands.command()(predict)
 commands.command()(explain)
+commands.command()(figure)
 commands.command("eval")(evaluate)
-commands.command()(rescore)
-commands.command()(retime)
-commands.command()(calibrate)
-commands.command()(faithfulness)
 commands.command()(models)
 commands.command()(train)
 commands.command()(ablate)
+commands.command()(calibrate)
 commands.command()(export)
 commands.command()(space)
-commands.command()(bench)
-commands.command()(race)
 commands.add_typer(data, name="data")
+commands.command(rich_help_panel=MAINTAINERS)(rescore)
+commands.command(rich_help_panel=MAINTAINERS)(retime)
+commands.command(rich_help_panel=MAINTAINERS)(faithfulness)
+commands.command(rich_help_panel=MAINTAINERS)(bench)
+commands.command(rich_help_panel=MAINTAINERS)(race)
 
 
 def main() -> None:
