@@ -1,28 +1,39 @@
-"""What this machine can compute with."""
+"""What this machine can compute with. Torch is imported only by the questions that need it."""
 
+import ctypes
 import functools
 import logging
 import os
 import platform
 import re
+import sys
 import threading
 from contextlib import AbstractContextManager
-
-import torch
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from uavdemo.errors import InputError
+
+if TYPE_CHECKING:
+    import torch
 
 _GPU_LOCK = threading.RLock()
 
 
-def choose_device(name: str | None = None) -> torch.device:
+def choose_device(name: str | None = None) -> "torch.device":
     """The named device, or else the fastest: CUDA, Apple's MPS, then the CPU."""
+    import torch
+
     fit_threads()
     present = {"cuda": _cuda_works(), "mps": torch.mps.is_available(), "cpu": True}
     usable = [kind for kind, found in present.items() if found]
     if name is not None and name not in usable:
         raise InputError(f"device {name}: this machine has {' and '.join(usable)}")
     return torch.device(name or usable[0])
+
+
+def has_cuda() -> bool:
+    return ("torch" in sys.modules or _has_gpu_driver()) and choose_device().type == "cuda"
 
 
 def device_lock(device: str) -> AbstractContextManager:
@@ -35,28 +46,42 @@ def device_lock(device: str) -> AbstractContextManager:
 
 def fit_threads() -> int:
     """How many threads to compute on, after bringing torch within a container's CPU quota."""
+    if "torch" not in sys.modules:
+        return _threads_torch_would_take()
+    import torch
+
     _obey_cpu_quota()
     return torch.get_num_threads()
 
 
-def fast_dtype(device: torch.device) -> torch.dtype:
+def fast_dtype(device: "torch.device") -> "torch.dtype":
     """bfloat16 where the hardware has it; emulated, it is slower than float32."""
+    import torch
+
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and _cpu_has("avx512_bf16")
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.bfloat16 if native else torch.float32
 
 
 def has_native_int8() -> bool:
     """Without VNNI, sums of 8-bit products overflow."""
-    return _cpu_has("avx512_vnni")
+    return "AVX512VNNI" in cpu_features()
 
 
-def describe(device: torch.device) -> str:
-    if device.type == "cuda":
+def cpu_features() -> list[str]:
+    import cv2
+
+    return [cv2.getHardwareFeatureName(at) for at in range(256) if cv2.checkHardwareSupport(at)]
+
+
+def describe(device: "torch.device | str") -> str:
+    if str(device).startswith("cuda"):
+        import torch
+
         return torch.cuda.get_device_name(device)
-    if device.type == "mps":
+    if str(device).startswith("mps"):
         return "Apple GPU"
     return f"{platform.machine()} CPU, {fit_threads()} threads"
 
@@ -64,6 +89,7 @@ def describe(device: torch.device) -> str:
 @functools.cache  # once, so that a count which the user sets later stands
 def _obey_cpu_quota() -> None:
     """Torch counts the host's cores, and threads past the quota only wait for one another."""
+    import torch
     from joblib import cpu_count
 
     if "OMP_NUM_THREADS" not in os.environ and (cores := cpu_count()) < torch.get_num_threads():
@@ -73,6 +99,8 @@ def _obey_cpu_quota() -> None:
 @functools.cache
 def _cuda_works() -> bool:
     """Torch also offers a card that is too old for it, and then fails at the first kernel."""
+    import torch
+
     if not torch.cuda.is_available():
         return False
     major, minor = torch.cuda.get_device_capability()
@@ -84,5 +112,18 @@ def _cuda_works() -> bool:
     return False
 
 
-def _cpu_has(feature: str) -> bool:
-    return bool(torch.cpu.get_capabilities().get(feature))
+@functools.cache
+def _threads_torch_would_take() -> int:
+    import psutil
+    from joblib import cpu_count
+
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    cores = psutil.cpu_count(logical=False) or cpu_count()
+    return int(asked) if asked.isdecimal() and int(asked) else min(cores, cpu_count())
+
+
+def _has_gpu_driver() -> bool:
+    try:
+        return bool(ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1"))
+    except OSError:
+        return Path("/dev/kfd").exists()  # AMD's, which torch calls CUDA too

@@ -9,6 +9,8 @@ import supervision as sv
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import logit
+from torchvision.ops import batched_nms
 
 import uavdemo
 from tests.foreign import assert_same_objects
@@ -16,9 +18,7 @@ from uavdemo.boxes import GREY, Letterbox
 from uavdemo.data.examples import STREET
 from uavdemo.inference.detector import NetworkDetector
 from uavdemo.inference.export import export_model
-from uavdemo.inference.graph import FromBytes
-from uavdemo.inference.nms import suppress
-from uavdemo.inference.runtimes import make_runtime
+from uavdemo.inference.nms import nms_by_class, suppress
 from uavdemo.models.card import read_card, shipped_models
 from uavdemo.models.checkpoint import save_checkpoint
 from uavdemo.models.size import measure_architecture
@@ -44,15 +44,29 @@ def test_the_letterbox_maps_the_resized_picture_back_onto_the_whole(width, heigh
 
 
 def test_nms_has_no_cap_and_spares_neighbours():
-    left = torch.arange(2000.0).repeat(2)[:, None] * 6
-    boxes = torch.cat([left, 0 * left, left + 10, 0 * left + 10], 1)
-    _, scores, _ = suppress(boxes, torch.rand(4000, 1), 0.25)
+    left = np.tile(np.arange(2000.0), 2)[:, None] * 6
+    boxes = np.hstack([left, 0 * left, left + 10, 0 * left + 10])
+    _, scores, _ = suppress(boxes, np.random.default_rng(0).random((4000, 1)), 0.25)
     assert len(scores) == 2000
-    assert (scores.diff() <= 0).all()
+    assert (np.diff(scores) <= 0).all()
+
+
+@given(st.integers(0, 999), st.integers(0, 300))
+def test_nms_keeps_what_torchvision_keeps(seed, count):
+    random = np.random.default_rng(seed)
+    boxes = sv.xywh_to_xyxy(random.uniform(20, 60, (count, 4)))
+    scores, classes = random.uniform(0.01, 1, count), random.integers(3, size=count)
+    expected = batched_nms(*map(torch.from_numpy, (boxes, scores, classes)), 0.6)
+    assert nms_by_class(boxes, scores, classes, 0.6).tolist() == sorted(expected.tolist())
+
+
+def test_a_box_that_is_no_number_suppresses_nothing():
+    boxes = np.float32([[np.nan] * 4, [0, 0, 9, 9]])
+    assert 1 in nms_by_class(boxes, np.float32([0.9, 0.5]), np.zeros(2, int), 0.6)
 
 
 def test_an_object_with_two_likely_classes_counts_once_but_keeps_its_second_guess():
-    box, logits = torch.tensor([[0.0, 0, 10, 10]]), torch.tensor([[0.4, 0.5, 0.0001]]).logit()
+    box, logits = np.float32([[0, 0, 10, 10]]), logit([[0.4, 0.5, 0.0001]])
     assert suppress(box, logits, 0.3)[2].tolist() == [1]
     _, scores, classes = suppress(box, logits, 0)
     assert (scores.tolist(), classes.tolist()) == (pytest.approx([0.5, 0.18], abs=0.01), [1, 0])
@@ -87,45 +101,6 @@ def test_the_chosen_runtime_finds_what_plain_torch_finds(name, street):
 @pytest.mark.parametrize("shape", [(8, 6000, 3), (1, 1, 3)])
 def test_a_sliver_is_detected_in_like_any_picture(shape):
     assert len(uavdemo.load("spdc-yolo-n")(np.zeros(shape, np.uint8), 0.5, size=64)) == 0
-
-
-def test_converted_models_are_cached_by_their_weights(lively_network, tmp_path, monkeypatch):
-    pytest.importorskip("uavdemo.inference.openvino_import")
-    monkeypatch.setenv("UAVDEMO_CACHE", str(tmp_path))
-    network = lively_network("spc-n").fused()
-    pixels = np.random.default_rng(0).integers(0, 255, (1, 96, 160, 3), dtype=np.uint8)
-    for shift, graphs in ((0, 1), (0, 1), (3, 2)):
-        network.head.class_towers[0][2].bias += shift
-        logits = make_runtime(network, "openvino")(pixels, -np.inf).classes[None]
-        _, expected = FromBytes(network)(torch.from_numpy(pixels))
-        torch.testing.assert_close(logits, expected, atol=0.2, rtol=0)
-        assert len(list(tmp_path.glob("openvino/*.xml"))) == graphs
-
-
-@pytest.mark.parametrize("fault", [".xml", ".bin", ".sha256", "full disk"])
-def test_a_faulty_cache_costs_only_a_conversion(fault, tmp_path, monkeypatch):
-    cache = pytest.importorskip("uavdemo.inference.openvino_cache")
-    monkeypatch.setenv("UAVDEMO_CACHE", str(tmp_path))
-    openvino, serialize = cache.openvino, cache.openvino.serialize
-
-    def convert():
-        given = openvino.opset13.parameter([3], np.float32)
-        return openvino.Model([openvino.opset13.add(given, np.float32([1, 2, 3]))], [given])
-
-    def answer():
-        model = cache.cached_graph(openvino.Core(), "graph", convert)
-        return openvino.compile_model(model, "CPU")(np.zeros(3, np.float32))[0].tolist()
-
-    def cut_short(model, xml, weights):
-        serialize(model, xml, weights)
-        weights.write_bytes(b"")
-
-    if fault == "full disk":
-        monkeypatch.setattr(openvino, "serialize", cut_short)
-    assert answer() == [1, 2, 3]
-    for spoiled in tmp_path.glob(f"openvino/*{fault}"):
-        spoiled.write_bytes(bytes(spoiled.stat().st_size))
-    assert answer() == [1, 2, 3]
 
 
 def test_threads_get_what_they_would_get_alone(street):
@@ -194,10 +169,8 @@ def test_an_export_gives_torchs_boxes(name, kind, run, street, tmp_path):
     path = export_model(name, kind, tmp_path, image.shape[:2])
     output = run(path, image.transpose(2, 0, 1)[None].astype(np.float32) / 255)[0].T
     output = output[output[:, 4:].max(1) >= 0.1]
-    corners = torch.tensor(sv.xcycwh_to_xyxy(output[:, :4]))
-    corners = corners.clip(0).minimum(torch.tensor((672, 352) * 2))
-    rows = suppress(corners, torch.tensor(output[:, 4:]).logit(), 0.1)
-    boxes, scores, classes = map(np.asarray, rows)
+    corners = sv.xcycwh_to_xyxy(output[:, :4]).clip(0, (672, 352) * 2)
+    boxes, scores, classes = suppress(corners, logit(output[:, 4:]), 0.1)
     expected = uavdemo.load(name, "torch")(image, 0.1, 672)
     assert len(expected) > 0
     for box, score, label in zip(

@@ -10,9 +10,10 @@ from tests.labelled import run_command
 from uavdemo.data.examples import STREET
 from uavdemo.evaluation import calibrate
 from uavdemo.hardware import has_native_int8
-from uavdemo.inference import calibration
-from uavdemo.inference.calibration import measure_ranges, ranges_path, read_ranges, save_ranges
+from uavdemo.inference import ranges as stored_ranges
+from uavdemo.inference.calibration import measure_ranges
 from uavdemo.inference.graph import FromBytes
+from uavdemo.inference.ranges import ranges_path, read_ranges, save_ranges
 from uavdemo.inference.runtimes import INT8, make_runtime
 from uavdemo.models.card import shipped_models, weights_path
 from uavdemo.models.checkpoint import load_checkpoint
@@ -40,10 +41,10 @@ def test_the_convolutions_run_in_int8_and_give_nearly_torchs_logits(name):
     pixels = uavdemo.read_image(STREET.picture)[None, 300:652, 300:972].copy()
     ranges = read_ranges(name)
     runtime = make_runtime(network, INT8, ranges)
-    _, expected = FromBytes(network)(torch.from_numpy(pixels))
+    expected = FromBytes(network)(torch.from_numpy(pixels))[1][0].numpy()
     likely = expected > -3
     assert likely.sum() > 50
-    assert (runtime(pixels, -np.inf).classes - expected)[likely].abs().mean() < 0.2
+    assert np.abs(runtime(pixels, -np.inf).classes - expected)[likely].mean() < 0.2
     layers = [layer for tower in runtime._box_towers._towers for layer in tower]
     nodes = [node for part in (runtime, *layers) for node in part._request.profiling_info]
     in_int8 = [n for n in nodes if n.node_type == "Convolution" and n.exec_type.endswith("8")]
@@ -68,7 +69,7 @@ def test_ranges_of_other_weights_are_not_used(mine):
 
 def test_ranges_that_cannot_be_read_are_named(mine, monkeypatch):
     save_ranges(RANGES, mine)
-    monkeypatch.setattr(calibration, "FORMAT", 2)
+    monkeypatch.setattr(stored_ranges, "FORMAT", 2)
     with pytest.raises(uavdemo.InputError, match=r"mine.int8.npz.*format is 1, not 2"):
         uavdemo.load(mine)
     ranges_path(mine).write_bytes(ranges_path(mine).read_bytes()[:99])

@@ -11,11 +11,11 @@ def models(
     """List the architectures, their sizes, and which come with trained weights."""
     from uavdemo.models.card import shipped_models
     from uavdemo.models.registry import ARCHITECTURES
-    from uavdemo.models.size import measure_architecture
+    from uavdemo.models.size import architecture_size
     from uavdemo.render.table import Table, number
 
     trained = shipped_models()
-    rows = [(name, *measure_architecture(name), name in trained) for name in ARCHITECTURES]
+    rows = [(name, *architecture_size(name), name in trained) for name in ARCHITECTURES]
     columns = ["name", "parameters", "gflops", "trained"]
     if as_json:
         print(json.dumps([dict(zip(columns, row, strict=True)) for row in rows]))

@@ -11,7 +11,8 @@ from uavdemo.data.reader import read_splits, split_to_score_on
 from uavdemo.errors import InputError
 from uavdemo.evaluation.predictions import run_models
 from uavdemo.evaluation.steps import with_bar
-from uavdemo.inference.calibration import measure_ranges, save_ranges
+from uavdemo.inference.calibration import measure_ranges
+from uavdemo.inference.ranges import save_ranges
 from uavdemo.inference.detector import NetworkDetector
 from uavdemo.inference.runtimes import INT8, check_runs_int8
 from uavdemo.metrics.protocols import COCO

@@ -82,6 +82,6 @@ def _plan(
 
 
 def hardware_of(detector: "Detector") -> str:
-    from uavdemo.hardware import choose_device, describe
+    from uavdemo.hardware import describe
 
-    return describe(choose_device(detector.device)) if detector.device else "an unknown device"
+    return describe(detector.device) if detector.device else "an unknown device"

@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import supervision as sv
 
 from uavdemo.classes import check_class_names
 from uavdemo.errors import InputError
-from uavdemo.inference.differentiable import Differentiable
 from uavdemo.inference.fingerprint import fingerprint_of
 from uavdemo.inference.tiling import Pass, Scan, count_passes, plan_passes
 from uavdemo.models.card import Card, Training
@@ -20,8 +20,10 @@ from uavdemo.models.limits import (
     check_confidence,
     check_size,
 )
+from uavdemo.models.size import PAPER_SIDE
 
-PAPER_SIDE = 640  # GFLOPs are quoted for a square of this side
+if TYPE_CHECKING:
+    from uavdemo.inference.differentiable import Differentiable
 
 
 class Detector(ABC):
@@ -91,7 +93,7 @@ class Detector(ABC):
         """As `detect`, but before any NMS of ours: every class of every anchor above `conf`."""
         return self.detect(image, conf, size)
 
-    def differentiable(self) -> Differentiable | None:
+    def differentiable(self) -> "Differentiable | None":
         """For gradient heatmaps of a foreign torch model. Ours are read through `network`."""
         return None
 

@@ -6,26 +6,22 @@ from functools import partial
 
 import numpy as np
 import supervision as sv
-import torch
-from torch import Tensor
 
 from uavdemo.boxes import Letterbox
 from uavdemo.errors import InputError
 from uavdemo.inference.base import Detector
 from uavdemo.inference.nms import NMS_IOU, Rows, above, logit_threshold, suppress
 
-Choose = Callable[[Tensor, Tensor, float], Rows]
+Choose = Callable[[np.ndarray, np.ndarray, float], Rows]
 
 
 class DenseDetector(Detector):
     input_size: int
     nms_iou: float | None = NMS_IOU
 
-    @torch.no_grad()
     def detect(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
         return self._pass(image, conf, size, partial(suppress, ceiling=self.guess_ceiling))
 
-    @torch.no_grad()
     def candidates(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
         return self._pass(image, conf, size, above)
 
@@ -38,11 +34,10 @@ class DenseDetector(Detector):
                 f"{self.name}: gives {count:,} boxes in one pass; the limit here is {most:,}"
             )
         # Clipped first, as two boxes that leave the picture may be one inside it.
-        boxes = boxes.clip(0).minimum(torch.tensor(letterbox.resized * 2))
-        chosen = choose(boxes, class_logits, conf)
-        xyxy, scores, classes = map(np.asarray, chosen)
+        boxes = boxes.clip(0, np.array(letterbox.resized * 2, np.float32))
+        xyxy, scores, classes = choose(boxes, class_logits, conf)
         return self._detections(letterbox.to_picture(xyxy), scores, classes, conf)
 
     @abstractmethod
-    def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[Tensor, Tensor]:
+    def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[np.ndarray, np.ndarray]:
         """For 1×H×W×3 uint8: the xyxy and class logits of at least the anchors above `conf`."""

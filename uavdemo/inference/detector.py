@@ -1,29 +1,28 @@
 """A trained model, ready to be called on pictures from any thread."""
 
 import copy
-from functools import cached_property, lru_cache
+import hashlib
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import supervision as sv
-import torch
-from torch import Tensor
 
 from uavdemo.errors import InputError
-from uavdemo.files import digest
 from uavdemo.hardware import device_lock
 from uavdemo.inference.adapters.table import open_foreign
 from uavdemo.inference.base import Detector
-from uavdemo.inference.calibration import Ranges, fingerprint, read_ranges
 from uavdemo.inference.dense import DenseDetector
-from uavdemo.inference.fingerprint import module_digest
+from uavdemo.inference.lazy_network import LazyNetwork
 from uavdemo.inference.nms import logit_threshold
-from uavdemo.inference.runtimes import SHAPES_KEPT, make_runtime, sparing_cores
+from uavdemo.inference.ranges import Ranges, fingerprint, read_ranges
+from uavdemo.inference.runtimes import make_runtime
 from uavdemo.models.card import Card, read_card, shipped_models, weights_path
-from uavdemo.models.checkpoint import load_checkpoint
 from uavdemo.models.names import folder_of
-from uavdemo.models.network import Network, count_parameters
-from uavdemo.models.size import count_gflops
+from uavdemo.models.size import gflops_at
+
+if TYPE_CHECKING:
+    from uavdemo.models.network import Network
 
 UPLOAD_PASSES, UPLOAD_SIZE, UPLOAD_CLASSES = 400, 2048, 100
 UPLOAD_CANDIDATES = 60_000
@@ -33,41 +32,57 @@ class NetworkDetector(DenseDetector):
     card: Card
 
     def __init__(
-        self, network: Network, card: Card, runtime: str | None = None, ranges: Ranges | None = None
+        self,
+        network: "Network | LazyNetwork",
+        card: Card,
+        runtime: str | None = None,
+        ranges: Ranges | None = None,
     ) -> None:
         super().__init__(card.name, card.classes, card.input_size, card.confidence)
-        self.card, self.network = card, network.fused()
-        """Plain torch in float32 on the CPU, whatever the runtime."""
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._runtime = make_runtime(self.network, runtime, ranges)
+        self.card = card
+        self._network = LazyNetwork.of(
+            network if isinstance(network, LazyNetwork) else _for_inference(network)
+        )
+        self._cache = self._network.cache()
+        # Building it is what checks the weights against the card.
+        self.parameters = self._cache.fact("parameters", self._count_parameters)
+        self._runtime = make_runtime(self._network, runtime, ranges)
         self.runtime_name = self._runtime.name
         self.device, self.precision = self._runtime.device, self._runtime.precision
-        self.parameters = count_parameters(self.network)
         self._ranges = ranges if ranges and self.precision == "int8" else {}
-        self._anchors = lru_cache(SHAPES_KEPT)(self.network.head.anchors)
         self._running = device_lock(self.device)
+
+    @property
+    def network(self) -> "Network":
+        """Plain torch, fused, in float32 on the CPU, whatever the runtime."""
+        return self._network.module
 
     def prepare(self, width: int, height: int, size: int | None = None) -> None:
         for each in reversed(self.passes(width, height, size)):
-            with self._running, torch.no_grad():
+            with self._running:
                 self._runtime.prepare((1, *each.letterbox.input_shape, 3))
 
-    def detect(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
-        with sparing_cores(self._runtime):
-            return super().detect(image, conf, size)
-
     def count_gflops(self, side: int) -> float:
-        return count_gflops(copy.deepcopy(self.network), side)
+        return gflops_at(side, self._cache.fact("flops", self._count_flops))
+
+    def _count_parameters(self) -> int:
+        from uavdemo.models.network import count_parameters
+
+        return count_parameters(self.network)
+
+    def _count_flops(self) -> int:
+        from uavdemo.models.flops import count_flops
+
+        return count_flops(copy.deepcopy(self.network))
 
     @cached_property
     def _identity(self) -> str:
-        return module_digest(self.network) + fingerprint(self._ranges)
+        return f"{self._network.digest} {fingerprint(self._ranges)}"
 
-    def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[Tensor, Tensor]:
+    def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[np.ndarray, np.ndarray]:
         with self._running:
-            likely = self._runtime(pixels, logit_threshold(conf))
-        anchors = self._anchors(*pixels.shape[1:3])[likely.anchors]
-        return self.network.head.decode(likely.boxes, anchors), likely.classes
+            _, boxes, class_logits = self._runtime(pixels, logit_threshold(conf))
+        return boxes, class_logits
 
 
 def load(
@@ -76,13 +91,13 @@ def load(
     """A shipped model by name, or any other by path, on the fastest runtime unless one is named.
 
     With `trust`, a model with layers of its own may run its code. `bounded` limits the time and
-    memory that a stranger's file can take.
+    memory that a stranger's file can take, and leaves nothing of it on disk.
     """
     detector = open_foreign(str(model), runtime, trust, bounded)
     if detector is None:
         if bounded:
             _check_affordable(read_card(model))
-        detector = _open_ours(model, runtime)
+        detector = _open_ours(model, runtime, private=bounded)
     if bounded:
         detector.most_passes, detector.most_candidates = UPLOAD_PASSES, UPLOAD_CANDIDATES
     return detector
@@ -96,9 +111,28 @@ def _check_affordable(card: Card) -> None:
         )
 
 
-def _open_ours(model: str | Path, runtime: str | None) -> Detector:
-    detector = NetworkDetector(*load_checkpoint(model), runtime, read_ranges(model))
-    path = weights_path(model)
-    detector.weights_digest = digest(path)
+def _open_ours(model: str | Path, runtime: str | None, private: bool) -> Detector:
+    path, card = weights_path(model), read_card(model)
+    weights = path.read_bytes()  # now, as training may rewrite the file before they are needed
+    digest = hashlib.sha256(weights).hexdigest()
+    build = partial(_build, weights, card, path)
+    network = LazyNetwork(build, f"{digest} {card.architecture} {len(card.classes)}", private)
+    detector = NetworkDetector(network, card, runtime, read_ranges(model))
+    detector.weights_digest = digest
     detector.origin = None if str(model) in shipped_models() else folder_of(path)
     return detector
+
+
+def _build(weights: bytes, card: Card, path: Path) -> "Network":
+    import torch
+
+    from uavdemo.models.checkpoint import build_network
+
+    with torch.inference_mode(False):  # whatever the mode of the caller who first needs it
+        return _for_inference(build_network(weights, card, path))
+
+
+def _for_inference(network: "Network") -> "Network":
+    import torch
+
+    return network.fused().to(memory_format=torch.channels_last)  # type: ignore[call-overload]

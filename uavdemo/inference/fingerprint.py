@@ -4,14 +4,17 @@ import hashlib
 import platform
 from functools import cache
 from importlib.metadata import distributions
-
-import torch
-from torch import nn
+from typing import TYPE_CHECKING
 
 from uavdemo.bundled import PACKAGE
+from uavdemo.hardware import cpu_features
+
+if TYPE_CHECKING:
+    from torch import nn
 
 _SOURCES = ("boxes.py", "yolo_parts.py", "layers/*.py", "models/*.py", "inference/**/*.py")
 _LIBRARIES = (
+    "numba",
     "numpy",
     "onnxruntime",
     "opencv-python",
@@ -35,7 +38,7 @@ def fingerprint_of(*facts: object) -> str:
     return hashlib.sha256(repr((facts, _CODE, _environment())).encode()).hexdigest()
 
 
-def module_digest(module: nn.Module) -> str:
+def module_digest(module: "nn.Module") -> str:
     """Of its layers and their weights."""
     digest = hashlib.sha256(repr(module).encode())
     for tensor in module.state_dict().values():
@@ -46,4 +49,4 @@ def module_digest(module: nn.Module) -> str:
 @cache
 def _environment() -> list[str]:
     versions = [each.version for name in _LIBRARIES for each in distributions(name=name)]
-    return [*versions, platform.machine(), torch.backends.cpu.get_cpu_capability()]
+    return [*versions, platform.machine(), *cpu_features()]

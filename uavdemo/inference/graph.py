@@ -2,11 +2,13 @@
 
 import copy
 import warnings
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+from uavdemo.inference.likely import Likely
 
 
 def as_input(pixels: np.ndarray | Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -15,22 +17,11 @@ def as_input(pixels: np.ndarray | Tensor, dtype: torch.dtype = torch.float32) ->
     return tensor.permute(0, 3, 1, 2).to(dtype) / 255
 
 
-class Likely(NamedTuple):
-    """The anchors at which some class passes a threshold, with their rows of `Logits`."""
-
-    anchors: Tensor
-    boxes: Tensor
-    classes: Tensor
-
-
-def likely_anchors(class_logits: Tensor, least: float) -> Tensor:
-    return (class_logits.amax(1) >= least).nonzero()[:, 0]
-
-
 def pick_likely(boxes: Tensor, classes: Tensor, least: float) -> Likely:
-    """From the logits of one picture, to the CPU."""
-    anchors = likely_anchors(classes[0], least)
-    return Likely(anchors.cpu(), boxes[0, anchors].cpu(), classes[0, anchors].cpu())
+    """From the outputs for one picture. Only these rows leave a GPU."""
+    anchors = (classes[0].amax(1) >= least).nonzero()[:, 0]
+    rows = (each[0, anchors].float().numpy(force=True) for each in (boxes, classes))
+    return Likely(anchors.numpy(force=True), *rows)
 
 
 class FromBytes(nn.Module):
@@ -47,7 +38,7 @@ class FromBytes(nn.Module):
 
 
 @torch.no_grad()
-def trace(module: nn.Module, example: Tensor) -> Any:
+def trace(module: nn.Module, example: Tensor | tuple[Tensor, ...]) -> Any:
     """A trace keeps sizes symbolic, so one conversion serves every aspect ratio."""
     with warnings.catch_warnings(action="ignore"):
         return torch.jit.trace(module, example, check_trace=False)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from uavdemo.inference.calibration import Ranges
 from uavdemo.inference.openvino_import import openvino
+from uavdemo.inference.ranges import Ranges
 
 ops = openvino.opset13
 Value = Any  # one output of a node

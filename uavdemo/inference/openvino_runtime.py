@@ -1,57 +1,59 @@
-"""OpenVINO on x86 CPUs: converted once from the torch network, compiled for each input shape."""
+"""OpenVINO on x86 CPUs: converted once from the torch network, and compiled for each input shape.
 
+Both steps are cached, and what is cached runs without torch.
+"""
+
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import nn
 
 from uavdemo.hardware import fit_threads
-from uavdemo.inference.calibration import Ranges, fingerprint
-from uavdemo.inference.fingerprint import fingerprint_of, module_digest
-from uavdemo.inference.graph import FromBytes, Likely, likely_anchors, pick_likely, trace
-from uavdemo.inference.int8_graph import to_int8
-from uavdemo.inference.openvino_cache import cached_graph
+from uavdemo.inference.lazy_network import LazyNetwork
+from uavdemo.inference.likely import Likely, likely_anchors
 from uavdemo.inference.openvino_import import openvino
+from uavdemo.inference.ranges import Ranges, fingerprint
+from uavdemo.inference.sampling_op import SampleTaps
 from uavdemo.inference.sparse_boxes import BoxTowers, without_box_towers
 
 SHAPES_KEPT = 2  # each holds its own copy of the weights
+BOXES_DECODED = 512  # in one run
+Shape = tuple[int, ...]
 
 
 class OpenVinoRuntime:
     """With `ranges`, most convolutions run in int8, and the rest in the CPU's fastest float."""
 
-    device, own_threads = "cpu", True
+    device = "cpu"
 
     def __init__(
-        self,
-        network: nn.Module,
-        ranges: Ranges | None = None,
-        example: tuple[int, ...] = (1, 64, 96, 3),
-        source: str | None = "",
+        self, network: LazyNetwork, ranges: Ranges | None = None, example: Shape = (1, 64, 96, 3)
     ) -> None:
-        """It is traced at the shape of `example`.
-
-        `source` is a digest of what shapes the graph besides the weights and our code. If that is
-        unknown, the graph is not cached.
-        """
-        self._example, self._source = example, source
-        self._network, self._ranges = network, ranges or {}
+        """It is traced at the shape of `example`."""
+        self._network, self._ranges, self._example = network, ranges or {}, example
         native = "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        self._precision = "bf16" if native else "f32"
         floats = "bfloat16" if native else "float32"
         self.precision = "int8" if ranges else floats
         self.name = f"OpenVINO {'int8/' if ranges else ''}{floats}"
-        self._threads = fit_threads()
-        self._for_shape = lru_cache(SHAPES_KEPT)(self._compile_trunk)
-        self._shape: tuple[int, ...] = ()
+        self._settings = {
+            "INFERENCE_PRECISION_HINT": "bf16" if native else "f32",
+            "INFERENCE_NUM_THREADS": fit_threads(),
+            "ENABLE_CPU_PINNING": False,  # a web server shares these cores
+        }
+        self._cache = network.cache(fingerprint(self._ranges))
+        self._for_shape = lru_cache(SHAPES_KEPT)(self._compiled_trunk)
+        self._shape: Shape = ()
 
     def __call__(self, pixels: np.ndarray, least: float) -> Likely:
-        boxes, classes = map(torch.from_numpy, self._infer(pixels))
-        return pick_likely(boxes, classes, least)
+        (boxes,), (classes,) = self._infer(pixels)
+        anchors = likely_anchors(classes, least)
+        return Likely(anchors, boxes[anchors], classes[anchors])
 
-    def prepare(self, shape: tuple[int, ...]) -> None:
+    def prepare(self, shape: Shape) -> None:
         if shape != self._shape:
             if self._shape:  # its activations take up to 400 MB
                 self._for_shape(self._shape).release_memory()
@@ -64,59 +66,101 @@ class OpenVinoRuntime:
 
     def _trunk(self) -> Any:
         """A copy of the part of the graph that runs on the whole picture."""
-        return self._model.clone()
+        return self._graph.clone()
 
-    def _compile_trunk(self, shape: tuple[int, ...]) -> Any:
-        model = self._trunk()
-        model.reshape(list(shape))
-        return self._compile(model)
+    def _compiled_trunk(self, shape: Shape) -> Any:
+        cpu = _core().get_property("CPU", "FULL_DEVICE_NAME")
+        name = shape, cpu, self._settings
+        with suppress(RuntimeError):
+            if stored := self._cache.read(name):
+                return _core().import_model(stored, "CPU", self._settings)
+        trunk = self._trunk()
+        trunk.reshape(list(shape))
+        compiled = self._compile(trunk)
+        with suppress(RuntimeError):
+            self._cache.write(name, compiled.export_model().getvalue())
+        return compiled
 
-    def _compile(self, model: Any) -> Any:
-        settings = {
-            "INFERENCE_PRECISION_HINT": self._precision,
-            "INFERENCE_NUM_THREADS": self._threads,
-            "ENABLE_CPU_PINNING": False,  # a web server shares these cores
-        }
-        return _core().compile_model(model, "CPU", settings)
+    def _compile(self, graph: Any, **settings: object) -> Any:
+        return _core().compile_model(graph, "CPU", self._settings | settings)
 
     @cached_property
-    def _model(self) -> Any:
-        if self._source is None:
-            return self._convert()
-        name = fingerprint_of(module_digest(self._network), fingerprint(self._ranges), self._source)
-        return cached_graph(_core(), name[:32], self._convert)
+    def _graph(self) -> Any:
+        return self._cached_graph("network", self._convert)
 
     def _convert(self) -> Any:
-        example = torch.zeros(self._example, dtype=torch.uint8)
-        model = openvino.convert_model(
-            trace(FromBytes(self._network), example), input=[([1, -1, -1, 3], np.uint8)]
-        )
-        if self._ranges:
-            model.reshape(list(example.shape))  # it can still be given any other shape later
-            to_int8(model, self._ranges)
-        return model
+        from uavdemo.inference.openvino_convert import convert_network
+
+        return convert_network(self._network.module, self._example, self._ranges)
+
+    def _cached_graph(self, name: str, convert: Callable[[], Any]) -> Any:
+        if stored := self._cache.read(name):
+            return _read_graph(stored)
+        graph = convert()
+        with suppress(OSError, RuntimeError):
+            content = _graph_bytes(graph)
+            graph = _read_graph(content)  # it fails on weights that a full disk cut short
+            self._cache.write(name, content)
+        return graph
 
 
 class SparseOpenVinoRuntime(OpenVinoRuntime):
-    """For our own networks, whose box towers are run only at the likely anchors."""
+    """For our own networks. Box towers run only at the likely anchors, and boxes are xyxy."""
 
     _box_towers: Any = None
 
     def __call__(self, pixels: np.ndarray, least: float) -> Likely:
-        logits, *maps = self._infer(pixels)
-        classes = torch.from_numpy(logits[0])
+        (classes,), *maps = self._infer(pixels)
         anchors = likely_anchors(classes, least)
-        boxes = torch.from_numpy(self._box_towers(maps, anchors.numpy()))
+        boxes = self._decode(anchors, self._box_towers(maps, anchors))
         return Likely(anchors, boxes, classes[anchors])
 
-    def prepare(self, shape: tuple[int, ...]) -> None:
-        super().prepare(shape)
-        self._box_towers = self._box_towers or BoxTowers(self._model, self._compile)
+    def prepare(self, shape: Shape) -> None:
+        if shape != self._shape:
+            decoder = self._decoder_graph.clone()
+            logits = decoder.input(2).partial_shape[1].get_length()
+            decoder.reshape({0: list(shape), 1: [BOXES_DECODED], 2: [BOXES_DECODED, logits]})
+            compiled = self._compile(decoder, INFERENCE_PRECISION_HINT="f32")
+            self._box_towers = self._box_towers or BoxTowers(self._graph, self._compile)
+            super().prepare(shape)
+            self._decoder = compiled.create_infer_request()
+
+    def _decode(self, anchors: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        numbers, rows = (self._decoder.get_input_tensor(at).data for at in (1, 2))
+        boxes = np.empty((len(anchors), 4), np.float32)
+        for start in range(0, len(anchors), BOXES_DECODED):
+            part = slice(start, start + BOXES_DECODED)
+            count = len(anchors[part])
+            numbers[:count], numbers[count:], rows[:count] = anchors[part], 0, logits[part]
+            boxes[part] = self._decoder.infer(share_outputs=True)[0][:count]
+        return boxes
 
     def _trunk(self) -> Any:
-        return without_box_towers(self._model)
+        return without_box_towers(self._graph)
+
+    @cached_property
+    def _decoder_graph(self) -> Any:
+        def convert() -> Any:
+            from uavdemo.inference.openvino_convert import convert_decoder
+
+            return convert_decoder(self._network.module.head, self._example)
+
+        return self._cached_graph("decoder", convert)
+
+
+def _graph_bytes(graph: Any) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        openvino.serialize(graph, xml := Path(folder, "a.xml"), weights := Path(folder, "a.bin"))
+        return xml.read_bytes() + b"\0" + weights.read_bytes()
+
+
+def _read_graph(content: bytes) -> Any:
+    xml, _, weights = content.partition(b"\0")
+    return _core().read_model(xml, weights)
 
 
 @cache
 def _core() -> Any:
-    return openvino.Core()
+    core = openvino.Core()
+    core.add_extension(openvino.OpExtension(SampleTaps))
+    return core

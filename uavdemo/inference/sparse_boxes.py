@@ -6,10 +6,12 @@ alone. So the towers are cut off the finished OpenVINO graph, rounding and all, 
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from uavdemo.inference.int8_graph import TOP, module_name
 from uavdemo.inference.openvino_import import openvino
@@ -20,7 +22,6 @@ Node = Any
 Compile = Callable[[Graph], Any]
 
 CELLS = 128  # in one run; a fixed shape is compiled once, and always rounds alike
-_AROUND = np.arange(-1, 2)[:, None]
 _FIRST_CONV = re.compile(r"head\.box_towers\.(\d+)\.0\.conv")
 
 
@@ -42,17 +43,21 @@ class BoxTowers:
                 (_Layer(first, hidden, compile_graph), _Layer(second, logits, compile_graph))
             )
 
-    def __call__(self, maps: list[np.ndarray], anchors: np.ndarray) -> np.ndarray:
+    def __call__(self, maps: Sequence[np.ndarray], anchors: np.ndarray) -> np.ndarray:
         """The box logits of these anchors, which are in order and numbered as in `Logits`."""
         logits, start = [], 0
         for (first, second), (features,) in zip(self._towers, maps, strict=True):
             height, width = features.shape[:2]
-            cells = anchors[(start <= anchors) & (anchors < start + height * width)] - start
-            start += height * width
-            around, inside = _neighbours(cells, height, width)
-            needed = np.unique(around[inside])
-            rows = first(features.reshape(height * width, -1), *_neighbours(needed, height, width))
-            logits.append(second(rows, np.searchsorted(needed, around), inside))
+            outside, neighbours = height * width, _neighbours(height, width)
+            cells = anchors[slice(*anchors.searchsorted([start, start + outside]))] - start
+            start += outside
+            around, wanted = neighbours.take(cells, 1), np.zeros(outside + 1, bool)
+            wanted[around] = True
+            needed = np.flatnonzero(wanted[:outside])
+            hidden = first(features.reshape(outside, -1), neighbours.take(needed, 1))
+            row_of = np.full(outside + 1, len(needed))
+            row_of[needed] = np.arange(len(needed))
+            logits.append(second(hidden, row_of[around]))
         return np.concatenate(logits)
 
 
@@ -77,29 +82,30 @@ class _Layer:
         graph = openvino.Model([output], [windows])
         graph.validate_nodes_and_infer_types()
         self._request, self._zero = compile_graph(graph).create_infer_request(), zero or 0
-        self._windows = self._request.get_input_tensor().data.reshape(3, 3, CELLS, channels)
+        self._windows = self._request.get_input_tensor().data.reshape(9, CELLS, channels)
+        self._around = np.zeros((9, CELLS), np.intp)
         self._rows = self._request.get_output_tensor().data[0, 0]
 
-    def __call__(self, table: np.ndarray, around: np.ndarray, inside: np.ndarray) -> np.ndarray:
-        """A row for each cell. `around` are its neighbours' rows in `table`."""
-        count = around.shape[2]
+    def __call__(self, table: np.ndarray, around: np.ndarray) -> np.ndarray:
+        """A row for each cell. `around` are its nine neighbours' rows in `table`, or past it."""
+        count = around.shape[1]
         rows = np.empty((count, self._rows.shape[1]), self._rows.dtype)
         for start in range(0, count, CELLS):
-            part = slice(start, start + CELLS)
-            windows = self._windows[:, :, : count - start]
-            table.take(around[..., part], 0, windows, "clip")
-            windows[~inside[..., part]] = self._zero
+            part = around[:, start : start + CELLS]
+            self._around[:, : part.shape[1]] = part  # the rest is left over, and not read back
+            table.take(self._around, 0, self._windows, "clip")
+            self._windows[self._around >= len(table)] = self._zero
             self._request.infer(share_outputs=True)
-            rows[part] = self._rows[: count - start]
+            rows[start : start + CELLS] = self._rows[: part.shape[1]]
         return rows
 
 
-def _neighbours(cells: np.ndarray, height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """3×3×cells: the numbers of the cells around each, and whether they lie inside the map."""
-    rows, columns = (cells // width + _AROUND)[:, None], cells % width + _AROUND
-    return rows * width + columns, (rows >= 0) & (rows < height) & (columns >= 0) & (
-        columns < width
-    )
+@lru_cache(16)
+def _neighbours(height: int, width: int) -> np.ndarray:
+    """9×cells: the numbers of the cells around each. Outside the map, one past the last cell's."""
+    numbers = np.arange(height * width, dtype=np.int32).reshape(height, width)
+    padded = np.pad(numbers, 1, constant_values=numbers.size)
+    return sliding_window_view(padded, numbers.shape).reshape(9, -1)
 
 
 def _input_of(conv: Node) -> Node:

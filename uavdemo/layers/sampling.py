@@ -1,11 +1,16 @@
 """Weighted bilinear sampling around each position: the core of both deformable operators."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 # Beyond any map, and small enough to cast to an integer.
 _FARTHEST = 1e4
+# Set by a runtime that has a sampler of its own, while it traces a network.
+TRACED_AS: ContextVar[Callable[..., Tensor] | None] = ContextVar("TRACED_AS", default=None)
 
 
 def sample_taps(
@@ -16,6 +21,8 @@ def sample_taps(
     `right`, `down` and `masks` are N×H'×W'×T: each tap's distance from its output position, in
     pixels of `values`, and its weight. Returns N×H'×W'×C, or N×H'×W'×(T·C) if not `summed`.
     """
+    if torch.jit.is_tracing() and (operator := TRACED_AS.get()):
+        return operator(values, right, down, masks, stride, summed)
     batch, height, width, channels = values.shape
     _, rows, columns, _ = masks.shape
     device = values.device

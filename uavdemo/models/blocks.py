@@ -17,9 +17,10 @@ from uavdemo.layers.fusion import FusionNode
 from uavdemo.layers.pmse import PMSE
 from uavdemo.layers.ppa import PPA
 from uavdemo.layers.sba import SBA
+from uavdemo.models.flops import count_flops
 from uavdemo.models.network import count_parameters
 from uavdemo.models.registry import find_architecture
-from uavdemo.models.size import COUNTED_SIDE, PAPER_SIDE, count_gflops
+from uavdemo.models.size import COUNTED_SIDE, PAPER_SIDE, gflops_at
 from uavdemo.yolo_parts import SPPF, C2f, Conv
 
 _KINDS = {
@@ -60,7 +61,8 @@ def trace_blocks(architecture: str) -> list[Block]:
         levels = tuple(round(math.log2(COUNTED_SIDE / each.shape[-1])) for each in outputs)
         channels = sum(each[0].shape[1] for _, _, each, _ in parts)
         parameters = sum(count_parameters(part) for part, *_ in parts)
-        gflops = sum(count_gflops(_Again(part, inputs), PAPER_SIDE) for part, inputs, *_ in parts)
+        flops = sum(count_flops(_Again(part, inputs)) for part, inputs, *_ in parts)
+        gflops = gflops_at(PAPER_SIDE, flops)
         blocks.append(Block(path, _kind(module), levels, channels, sources, parameters, gflops))
     return blocks
 

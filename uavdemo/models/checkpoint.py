@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 
 from uavdemo.errors import InputError
 from uavdemo.files import DRAFT, replacing
@@ -16,9 +16,14 @@ from uavdemo.models.registry import find_architecture
 def load_checkpoint(model: str | Path) -> tuple[Network, Card]:
     """The unfused float32 network, in eval mode, of a shipped model or a checkpoint's path."""
     path, card = weights_path(model), read_card(model)
+    return build_network(path.read_bytes(), card, path), card
+
+
+def build_network(weights: bytes, card: Card, path: Path) -> Network:
+    """From what was read at `path`."""
     network = find_architecture(card.architecture).build(len(card.classes))
     try:
-        network.load_state_dict(load_file(path))
+        network.load_state_dict(load(weights))
     except SafetensorError as error:
         raise InputError(f"{path}: not a whole safetensors file ({error})") from None
     except RuntimeError:
@@ -26,7 +31,7 @@ def load_checkpoint(model: str | Path) -> tuple[Network, Card]:
             f"{path}: these are not the weights of {card.architecture} with "
             f"{len(card.classes)} classes, as the card says"
         ) from None
-    return network.eval(), card
+    return network.eval()
 
 
 def save_checkpoint(network: Network, card: Card, folder: Path, stem: str = "") -> Path:

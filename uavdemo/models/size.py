@@ -1,37 +1,35 @@
 """An architecture's size, counted as the papers count it."""
 
-import torch
-from torch import Tensor, nn
-from torch.utils.flop_counter import FlopCounterMode
+import json
+from pathlib import Path
 
 from uavdemo.classes import VISDRONE_CLASSES
-from uavdemo.layers.ppa import PatchBranch
-from uavdemo.models.network import count_parameters
-from uavdemo.models.registry import find_architecture
+from uavdemo.models.registry import ARCHITECTURES, find_architecture
 
-PAPER_SIDE = 640
+PAPER_SIDE = 640  # GFLOPs are quoted for a square of this side
 COUNTED_SIDE = 128  # the work grows with the area, so a small input is enough
+_MEASURED = Path(__file__).with_name("sizes.json")  # `python -m uavdemo.models.size` writes it
+
+
+def architecture_size(name: str) -> tuple[int, float]:
+    """What `measure_architecture` gives, without its seconds of torch if it was written down."""
+    parameters, gflops = json.loads(_MEASURED.read_bytes()).get(name) or measure_architecture(name)
+    return parameters, gflops
 
 
 def measure_architecture(name: str) -> tuple[int, float]:
     """Parameters, and GFLOPs of convolutions and matrix products at 640×640, for 10 classes."""
+    from uavdemo.models.flops import count_flops
+    from uavdemo.models.network import count_parameters
+
     network = find_architecture(name).build(len(VISDRONE_CLASSES)).fuse()
-    return count_parameters(network), count_gflops(network, PAPER_SIDE)
+    return count_parameters(network), gflops_at(PAPER_SIDE, count_flops(network))
 
 
-def count_gflops(network: nn.Module, side: int) -> float:
-    """For a square picture. It leaves hooks on the network, so give it a copy."""
-    saved: list[int] = []
+def gflops_at(side: int, counted_flops: int) -> float:
+    return round(counted_flops * (side / COUNTED_SIDE) ** 2 / 1e9, 2)
 
-    def count_at_full_size(branch: nn.Module, _: object, output: Tensor) -> None:
-        # The published PPA projects after resizing; ours gets the same result before it.
-        assert isinstance(branch, PatchBranch)
-        saved.append(round(2 * output.numel() * output.shape[1] * (1 - branch.patch**-2)))
 
-    for module in network.modules():
-        if isinstance(module, PatchBranch):
-            module.register_forward_hook(count_at_full_size)
-    with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        network(torch.zeros(1, 3, COUNTED_SIDE, COUNTED_SIDE))
-    flops = (counter.get_total_flops() + sum(saved)) * (side / COUNTED_SIDE) ** 2
-    return round(flops / 1e9, 2)
+if __name__ == "__main__":
+    lines = (f'  "{name}": {list(measure_architecture(name))}' for name in ARCHITECTURES)
+    _MEASURED.write_text("{\n" + ",\n".join(lines) + "\n}\n")

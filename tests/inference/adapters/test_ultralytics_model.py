@@ -18,7 +18,7 @@ from tests.foreign import (
     yolo,
 )
 from uavdemo import InputError, load
-from uavdemo.inference.adapters.checked_runtime import in_half_precision
+from uavdemo.inference.adapters.ultralytics_network import in_half_precision
 from uavdemo.inference.graph import as_input
 from uavdemo.inference.runtimes import choose_runtime
 from uavdemo.models.size import measure_architecture
@@ -135,7 +135,7 @@ def test_it_runs_on_the_fast_runtime_at_any_shape(stock):
 
 
 def test_the_form_that_a_gpu_runs_keeps_its_coordinates_in_float32(stock):
-    network, pixels = load(stock, "torch")._network, IMAGE[None, :128, :160].copy()
+    network, pixels = load(stock, "torch")._network.module, IMAGE[None, :128, :160].copy()
     boxes, scores = in_half_precision(network, "cpu")(torch.from_numpy(pixels))
     true_boxes, true_scores = network(as_input(pixels))
     torch.testing.assert_close(scores, true_scores, atol=0.01, rtol=0)

@@ -5,10 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.utils.flop_counter import FlopCounterMode
-
 from uavdemo.errors import InputError, brief
 
 HOW_TO_TRUST = "If you trust the file, add --trust to the command (in Python, trust=True)"
@@ -45,6 +41,10 @@ def importable(*folders: Path) -> Iterator[None]:
 
 def measure_gflops(one_pass: Callable[[], object]) -> float | None:
     """None if the pass fails, as it does in a model that is built for another size."""
+    import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+    from torch.utils.flop_counter import FlopCounterMode
+
     counter = FlopCounterMode(display=False)
     with suppress(Exception):
         # The counter knows attention only when it is spelled out as matrix products.

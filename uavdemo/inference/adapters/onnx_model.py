@@ -13,7 +13,6 @@ import numpy as np
 import supervision as sv
 import torch
 from torch import Tensor
-from torchvision.ops import box_convert
 
 from uavdemo.boxes import GREY, SIDE_MULTIPLE
 from uavdemo.errors import InputError
@@ -25,7 +24,8 @@ from uavdemo.inference.adapters.yolo_layout import Frame, Layout
 from uavdemo.inference.adapters.yolo_model import MOST_CANDIDATES, YoloDetector
 from uavdemo.inference.base import Detector
 from uavdemo.inference.dense import Choose, DenseDetector
-from uavdemo.inference.graph import Likely, as_input, pick_likely
+from uavdemo.inference.graph import as_input, pick_likely
+from uavdemo.inference.likely import Likely
 from uavdemo.inference.tiling import Pass
 from uavdemo.models.card import LARGEST_INPUT, MOST_CLASSES
 from uavdemo.models.limits import LOWEST_CONFIDENCE, check_confidence
@@ -164,7 +164,7 @@ class OurExport(_Export, DenseDetector):
                 image, conf, self._fit(image.shape[1], image.shape[0], size), choose
             )
 
-    def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[Tensor, Tensor]:
+    def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[np.ndarray, np.ndarray]:
         width, height = self._graph.shape
         image = pixels[0, :height, :width]
         borders = 0, height - image.shape[0], 0, width - image.shape[1]
@@ -174,7 +174,7 @@ class OurExport(_Export, DenseDetector):
         )
         if (scores >= max(conf, LOWEST_CONFIDENCE)).sum() > 2 * MOST_CANDIDATES:
             scores = scores * (scores > scores.flatten().topk(2 * MOST_CANDIDATES).values[-1])
-        return box_convert(boxes, "cxcywh", "xyxy"), scores.clip(0, 1).logit()
+        return sv.xcycwh_to_xyxy(boxes.float().numpy()), scores.float().clip(0, 1).logit().numpy()
 
 
 def _layout(graph: OnnxGraph) -> Layout:

@@ -1,6 +1,5 @@
 """Unpickling an Ultralytics `.pt`. It runs code of the file's choosing only if that is trusted."""
 
-import shutil
 import sys
 import tempfile
 import threading
@@ -11,7 +10,6 @@ from typing import Any, NamedTuple
 from torch import nn, serialization
 
 from uavdemo.errors import InputError, brief
-from uavdemo.files import digest
 from uavdemo.inference.adapters.foreign import HOW_TO_TRUST, blamed_on, importable
 from uavdemo.yolo_parts import ultralytics
 
@@ -24,14 +22,14 @@ class Checkpoint(NamedTuple):
     model: Any
     settings: dict[str, Any]  # that it was trained with
     has_own_code: bool
-    digest: str  # of what was read, as training may rewrite the file at any moment
 
 
-def read_checkpoint(path: Path, trust: bool) -> Checkpoint:
+def read_checkpoint(content: bytes, path: Path, trust: bool) -> Checkpoint:
+    """From what was read at `path`."""
     with _unpickling, tempfile.TemporaryDirectory() as folder, blamed_on(path, _NOT_A_CHECKPOINT):
         # Ultralytics drops apostrophes from a path, and downloads what it then does not find.
-        copy = shutil.copyfile(path, Path(folder, "checkpoint.pt"))
-        needed, read = sorted(serialization.get_unsafe_globals_in_checkpoint(copy)), digest(copy)
+        (copy := Path(folder, "checkpoint.pt")).write_bytes(content)
+        needed = sorted(serialization.get_unsafe_globals_in_checkpoint(copy))
         try:
             checkpoint, own_code = _load_safely(copy), False
         except Exception as error:
@@ -44,7 +42,7 @@ def read_checkpoint(path: Path, trust: bool) -> Checkpoint:
             f"{path}: holds no Ultralytics model; bare weights do not say their layers"
         )
     settings = dict(checkpoint.get("train_args") or {})
-    return Checkpoint(model.float().eval(), settings, own_code, read)
+    return Checkpoint(model.float().eval(), settings, own_code)
 
 
 def _load_safely(path: Path) -> dict[str, Any]:

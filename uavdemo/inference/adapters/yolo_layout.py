@@ -1,15 +1,16 @@
 """The input and output of Ultralytics' models, which are the same in a `.pt` and in its exports."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
-from torchvision.ops import box_convert
+import supervision as sv
 
 from uavdemo.boxes import GREY, Letterbox
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _LUMA = (0.299, 0.587, 0.114)
 
@@ -58,27 +59,30 @@ class Layout:
     def needs_nms(self) -> bool:
         return not (self.end_to_end or self.queries)
 
-    def to_channels(self, pictures: Tensor) -> Tensor:
+    def to_channels(self, pictures: "Tensor") -> "Tensor":
         if self.channels == 3:
             return pictures
         red, green, blue = pictures.split(1, 1)
         return _LUMA[0] * red + _LUMA[1] * green + _LUMA[2] * blue
 
-    def split(self, output: Tensor) -> tuple[Tensor, Tensor]:
+    def split(self, output: "Tensor") -> tuple["Tensor", "Tensor"]:
         """The model's boxes, 1×A×4 or with an angle 1×A×5, and their 1×A×classes scores."""
+        import torch
+        from torch.nn import functional
+
         rows = output if self.ranked or self.queries else output.transpose(1, 2)
         boxes = torch.cat([rows[..., :4], rows[..., -1:]], 2) if self.rotated else rows[..., :4]
         if self.ranked:
             return boxes, functional.one_hot(rows[..., 5].long(), self.classes) * rows[..., 4:5]
         return boxes, rows[..., 4 : 4 + self.classes]
 
-    def corners(self, boxes: Tensor, frame: Frame) -> Tensor:
+    def corners(self, boxes: np.ndarray, frame: Frame) -> np.ndarray:
         """`split`'s boxes as xyxy in the input's pixels. A rotated box gives its bounds."""
         if self.rotated:
-            cos, sin = boxes[:, 4:].cos().abs(), boxes[:, 4:].sin().abs()
-            boxes = torch.cat([boxes[:, :2], boxes[:, 2:4] * cos + boxes[:, [3, 2]] * sin], 1)
+            cos, sin = np.abs(np.cos(boxes[:, 4:])), np.abs(np.sin(boxes[:, 4:]))
+            boxes = np.hstack([boxes[:, :2], boxes[:, 2:4] * cos + boxes[:, [3, 2]] * sin])
         elif self.queries:
-            boxes = boxes * torch.tensor(frame.padded * 2)
+            boxes = boxes * np.array(frame.padded * 2, np.float32)
         elif self.end_to_end:
             return boxes
-        return box_convert(boxes, "cxcywh", "xyxy")
+        return sv.xcycwh_to_xyxy(boxes)

@@ -4,15 +4,12 @@ from abc import abstractmethod
 
 import numpy as np
 import supervision as sv
-import torch
-from torch import Tensor
-from torchvision.ops import batched_nms
 
 from uavdemo.inference.adapters.foreign import blamed_on
 from uavdemo.inference.adapters.yolo_layout import Frame, Layout
 from uavdemo.inference.base import Detector
-from uavdemo.inference.graph import Likely
-from uavdemo.inference.nms import second_guess_score
+from uavdemo.inference.likely import Likely
+from uavdemo.inference.nms import nms_by_class, second_guess_score
 from uavdemo.models.limits import LOWEST_CONFIDENCE
 
 YOLO_NMS_IOU = 0.7
@@ -46,7 +43,6 @@ class YoloDetector(Detector):
     def candidates(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
         return self._pass(image, conf, size, nms=False)
 
-    @torch.no_grad()
     def _pass(self, image: np.ndarray, conf: float, size: int, nms: bool) -> sv.Detections:
         frame, lowest = (
             self.frame(image.shape[1], image.shape[0], size),
@@ -54,36 +50,38 @@ class YoloDetector(Detector):
         )
         with blamed_on(self.name):
             _, boxes, table = self._run(frame.apply(image), lowest)
-            anchors, classes = (table >= lowest).nonzero().T
+            anchors, classes = (table >= lowest).nonzero()
             scores = table[anchors, classes]
             if nms:
                 best = table.argmax(1)[anchors] == classes
-                scores = scores.where(best, second_guess_score(scores, self.guess_ceiling))
-            kept = scores.argsort(descending=True, stable=True)[:MOST_CANDIDATES]
+                scores = np.where(best, scores, second_guess_score(scores, self.guess_ceiling))
+            kept = np.argsort(-scores, kind="stable")[:MOST_CANDIDATES]
             if nms:
                 kept = kept[
                     self._suppress(boxes[anchors[kept]], scores[kept], classes[kept], frame)
                 ]
-            xyxy = frame.to_picture(self.layout.corners(boxes[anchors[kept]], frame).numpy())
+            xyxy = frame.to_picture(self.layout.corners(boxes[anchors[kept]], frame))
         xyxy = xyxy.clip(0, frame.picture * 2)
-        return self._detections(xyxy, scores[kept].numpy(), classes[kept].numpy(), conf)
+        return self._detections(xyxy, scores[kept], classes[kept], conf)
 
-    def _suppress(self, boxes: Tensor, scores: Tensor, classes: Tensor, frame: Frame) -> Tensor:
+    def _suppress(
+        self, boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, frame: Frame
+    ) -> np.ndarray:
         """The rows that survive, of rows that are in order of score."""
         if self.layout.rotated:
             return _rotated_nms(boxes[:MOST_ROTATED], classes[:MOST_ROTATED])
-        return batched_nms(self.layout.corners(boxes, frame), scores, classes, YOLO_NMS_IOU)
+        return nms_by_class(self.layout.corners(boxes, frame), scores, classes, YOLO_NMS_IOU)
 
 
-def _rotated_nms(boxes: Tensor, classes: Tensor) -> Tensor:
+def _rotated_nms(boxes: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Ultralytics' rule: a box goes if any surer one of its class overlaps it, kept or not."""
     from uavdemo.yolo_parts import ultralytics
 
-    kept = torch.ones(len(boxes), dtype=torch.bool)
-    for class_id in classes.unique():
-        rows = (classes == class_id).nonzero()[:, 0]
-        for some in rows.split(256):
+    kept = np.ones(len(boxes), bool)
+    for class_id in np.unique(classes):
+        rows = np.flatnonzero(classes == class_id)
+        for some in np.split(rows, range(256, len(rows), 256)):
             surer = rows[rows <= some[-1]]
-            overlaps = ultralytics.utils.metrics.batch_probiou(boxes[surer], boxes[some])
+            overlaps = ultralytics.utils.metrics.batch_probiou(boxes[surer], boxes[some]).numpy()
             kept[some] = ~((overlaps >= YOLO_NMS_IOU) & (surer[:, None] < some)).any(0)
-    return kept.nonzero()[:, 0]
+    return np.flatnonzero(kept)
