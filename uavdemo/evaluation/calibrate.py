@@ -12,8 +12,8 @@ from uavdemo.errors import InputError
 from uavdemo.evaluation.predictions import run_models
 from uavdemo.evaluation.steps import with_bar
 from uavdemo.inference.calibration import measure_ranges
-from uavdemo.inference.ranges import save_ranges
 from uavdemo.inference.detector import NetworkDetector
+from uavdemo.inference.ranges import save_ranges
 from uavdemo.inference.runtimes import INT8, check_runs_int8
 from uavdemo.metrics.protocols import COCO
 from uavdemo.metrics.scoring import score
