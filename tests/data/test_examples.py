@@ -4,7 +4,9 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
+from PIL import Image
 
+from tests.labelled import voc_text
 from uavdemo.data import examples
 from uavdemo.data.reader import read_labels
 
@@ -23,6 +25,7 @@ def mirror(tmp_path, monkeypatch):
     address = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setattr(examples, "PHOTO_HASHES", hashes)
     monkeypatch.setattr(examples, "PHOTOS_URL", address)
+    monkeypatch.setattr(examples, "THERMAL_URL", address)
     monkeypatch.setenv("UAVDEMO_EXAMPLES_URL", address)
     monkeypatch.setenv("UAVDEMO_CACHE", str(tmp_path / "cache"))
     yield server
@@ -37,6 +40,30 @@ def test_only_photos_with_the_right_hash_are_kept_and_they_are_credited(mirror, 
     street, photo = examples.examples()
     assert street == examples.STREET
     assert photo.picture.read_bytes() == b"right" and "CC BY-SA" in photo.credit
+
+
+@pytest.mark.parametrize("cut", ["JPEGImages/{}.jpg", "Annotations/{}.xml"])
+def test_a_thermal_example_is_offered_once_its_picture_and_labels_are_whole(
+    mirror, tmp_path, monkeypatch, cut
+):
+    monkeypatch.delenv("UAVDEMO_EXAMPLES_URL")  # the fixture's server stands for both sources
+    for folder in ("JPEGImages", "Annotations"):
+        (tmp_path / folder).mkdir()
+    for name in examples.THERMAL_NAMES:
+        Image.effect_noise(examples.THERMAL_SIZE, 9).save(tmp_path / f"JPEGImages/{name}.jpg")
+        labels = voc_text(head=f"<filename>{name}.jpg</filename>")
+        (tmp_path / f"Annotations/{name}.xml").write_text(labels)
+    damaged = tmp_path / cut.format(examples.THERMAL_NAMES[0])
+    damaged.write_bytes(damaged.read_bytes()[:-200])
+    examples.fetch_photos()
+    [thermal] = [each for each in examples.examples() if each.thermal]
+    assert thermal.picture.stem == examples.THERMAL_NAMES[1] and "CC BY 4.0" in thermal.credit
+    assert len(read_labels(thermal.labels, thermal.picture, []).annotations[thermal.picture]) == 3
+
+
+def test_the_thermal_examples_are_of_the_val_split(shared):
+    val = (shared / "data/hit-uav/ImageSets/Main/val.txt").read_text().split()
+    assert set(examples.THERMAL_NAMES) <= set(val)
 
 
 def test_a_damaged_photo_is_not_shown_and_is_fetched_again(mirror):

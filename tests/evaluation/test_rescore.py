@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from uavdemo.evaluation.stored_results import read_results, results_path, shippe
 from uavdemo.metrics import store
 from uavdemo.metrics.published import USUAL_SIZES
 from uavdemo.metrics.subsets import ALL, SIZES
-from uavdemo.models.card import CHECKPOINTS, read_card, shipped_models, weights_path
+from uavdemo.models.card import CHECKPOINTS, read_card, shipped_models, weights_path, write_card
 from uavdemo.models.limits import LOWEST_CONFIDENCE
 from uavdemo.render.pages import report_html
 
@@ -61,6 +62,13 @@ def test_shipped_checkpoints_change_only_when_asked_for_by_path(
     assert "path" in capsys.readouterr().err
 
 
+def test_a_folders_models_for_other_classes_are_left_alone(command, tmp_path, capsys):
+    write_card(replace(read_card("blunt"), classes=["car", "person"]), weights_path("blunt"))
+    assert command("rescore", "--model", tmp_path / "checkpoints", "--size", 64) == 0
+    assert [bool(read_card(name).scores) for name in ("blunt", "sharp")] == [False, True]
+    assert "blunt: left as it is" in capsys.readouterr().err
+
+
 def test_retiming_times_all_in_one_run_and_changes_no_score(rescored, command, tmp_path):
     assert command("rescore", "--model", weights_path("sharp"), "--size", 64) == 0
     before = shipped_report().evaluation.results
@@ -84,9 +92,15 @@ def test_results_of_other_weights_or_damaged_ones_are_not_shown(rescored, spoil,
 
 
 def test_results_on_other_pictures_are_not_mixed_in(rescored, tmp_path, monkeypatch):
-    few = car_park(tmp_path / "few", 3)
-    run_command(monkeypatch, "rescore", "--data", few, "--model", weights_path("sharp"))
-    assert shipped_report().evaluation.notes == ["sharp: Not shown, as it was scored on few."]
+    for folder in ("few", "other/park"):
+        data = car_park(tmp_path / folder, 3)
+        run_command(monkeypatch, "rescore", "--data", data, "--model", weights_path("sharp"))
+        assert shipped_report().evaluation.models == ["blunt"]
+        if folder == "few":
+            assert shipped_report("few").evaluation.models == ["sharp"]
+    assert shipped_report().evaluation.notes == [
+        "sharp: Not shown, as it was scored on other pictures of park."
+    ]
 
 
 def test_results_of_a_later_format_are_refused(rescored, monkeypatch):

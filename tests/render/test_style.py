@@ -17,7 +17,9 @@ READERS = {
 
 
 @pytest.mark.parametrize(("sight", "least"), READERS.values(), ids=READERS)
-@pytest.mark.parametrize("names", [["mine", *shipped_models(), "yours"], [*"abcdefg", "yolov8n"]])
+@pytest.mark.parametrize(
+    "names", [["mine", *shipped_models()[:6], "yours"], [*"abcdefg", "yolov8n"]]
+)
 def test_any_two_of_eight_models_can_be_told_apart(names, sight, least):
     colours = np.array([ImageColor.getrgb(each) for each in model_colours(names).values()]) / 255
     seen = (colours**2.2 @ np.transpose(sight)).clip(0, 1) ** (1 / 2.2)

@@ -148,3 +148,17 @@ def test_a_run_shows_progress_can_be_cancelled_outlives_a_reload_and_reports_bad
     write(data, {"labels/07.txt": "0 1 1"})
     start.click()
     expect(status).to_contain_text("07.txt, line 1: 3 fields instead of 5")
+
+
+def test_each_stored_dataset_has_its_own_models(open_tab, tmp_path, monkeypatch):
+    night, sharp = car_park(tmp_path / "night", 3), tmp_path / "checkpoints/sharp.json"
+    run_command(monkeypatch, "rescore", "--data", night, "--model", sharp, "--size", 640)
+    page = open_tab()
+    summary = page.locator("#benchmark-summary")
+    expect(summary).not_to_contain_text("sharp")
+    page.get_by_label("night").click()
+    expect(summary).to_contain_text("night, 3 pictures")
+    expect(summary).not_to_contain_text("blunt")
+    page.reload()
+    expect(summary).to_contain_text("night, 3 pictures")
+    expect(page.get_by_label("night")).to_be_checked()

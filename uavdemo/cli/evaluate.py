@@ -125,7 +125,9 @@ def rescore(
     from uavdemo.evaluation import rescore as job
     from uavdemo.metrics.published import USUAL_SIZES
 
-    for card in job.rescore(_paths(models), read_dataset(data, split), sizes or USUAL_SIZES):
+    paths = _paths(models)
+    dataset = read_dataset(data, split)
+    for card in job.rescore(_fitting(paths, dataset.classes), dataset, sizes or USUAL_SIZES):
         coco = card.scores["coco"]
         print(
             f"{card.name} at {card.input_size} px: mAP50 {coco['map50'] * 100:.1f}, "
@@ -142,8 +144,9 @@ def retime(data: Data, models: Checkpoints = None, split: Split = None) -> None:
     from uavdemo.data.reader import read_dataset
     from uavdemo.evaluation import rescore as job
 
-    paths = _paths(models)
-    for path, runs in zip(paths, job.retime(paths, read_dataset(data, split)), strict=True):
+    listed, dataset = _paths(models), read_dataset(data, split)
+    paths = _fitting(listed, dataset.classes)
+    for path, runs in zip(paths, job.retime(paths, dataset), strict=True):
         times = sorted((run.size or 0, run.latency_ms) for run in runs)
         print(f"{path.stem}: " + ", ".join(f"{ms:.1f} ms at {size} px" for size, ms in times))
 
@@ -157,7 +160,7 @@ def calibrate(data: Data, models: Checkpoints = None) -> None:
 
     paths = _paths(models)
     pictures, labelled = job.read_pictures(data)
-    for path in paths:
+    for path in _fitting(paths, labelled.classes):
         check = job.calibrate(path, pictures, labelled)
         print(
             f"{path.stem}: mAP50 {check.float_map50 * 100:.2f} in float, "
@@ -166,9 +169,25 @@ def calibrate(data: Data, models: Checkpoints = None) -> None:
         )
 
 
-def _paths(models: list[str] | None) -> list[Path]:
-    """The checkpoints to change. A name is not enough, so no shipped one changes by accident."""
-    from uavdemo.models.card import read_card, shipped_models, weights_path
+def _fitting(given: list[list[Path]], classes: list[str]) -> list[Path]:
+    """A folder may hold models for other data, whose scores and ranges must not be replaced."""
+    from uavdemo.classes import name_key
+    from uavdemo.models.card import read_card
+
+    wanted, kept = set(map(name_key, classes)), []
+    for paths in given:
+        known = [len(wanted & set(map(name_key, read_card(path).classes))) for path in paths]
+        for path, count in zip(paths, known, strict=True):
+            if count == max(known):
+                kept.append(path)
+            else:
+                print(f"{path.stem}: left as it is, since it is for other classes", file=sys.stderr)
+    return list(dict.fromkeys(kept))
+
+
+def _paths(models: list[str] | None) -> list[list[Path]]:
+    """The checkpoints in each one. A name is not enough, so no shipped one changes by accident."""
+    from uavdemo.models.card import shipped_models, weights_path
 
     if not models:
         raise InputError("this rewrites checkpoints, so give each one's path with --model")
@@ -180,7 +199,5 @@ def _paths(models: list[str] | None) -> list[Path]:
                 f"change it after all, give its path: --model {weights_path(model)}"
             )
         folder = Path(model).expanduser()
-        paths += sorted(folder.glob("*.safetensors")) or [weights_path(model)]
-    for path in paths:
-        read_card(path)  # to fail before any of them is changed
-    return list(dict.fromkeys(paths))
+        paths.append(sorted(folder.glob("*.safetensors")) or [weights_path(model)])
+    return paths

@@ -8,7 +8,8 @@ from uavdemo.errors import InputError
 from uavdemo.files import digest
 from uavdemo.metrics import store
 from uavdemo.metrics.results import Evaluation
-from uavdemo.models.card import read_card, shipped_models, weights_path
+from uavdemo.models.card import read_card, weights_path
+from uavdemo.models.shipped import shipped_datasets
 from uavdemo.render.report import Report
 
 
@@ -28,10 +29,10 @@ def read_results(model: str | Path) -> Evaluation:
     )
 
 
-def shipped_report() -> Report | None:
-    """On the pictures that most of them were scored on."""
-    parts, notes = {}, []
-    for name in shipped_models():
+def shipped_report(dataset: str | None = None) -> Report | None:
+    """On one of `shipped_datasets`, or the first: on the pictures that most were scored on."""
+    parts, notes, datasets = {}, [], shipped_datasets()
+    for name in datasets.get(dataset or next(iter(datasets), ""), []):
         try:
             parts[name] = read_results(name)
         except InputError as error:
@@ -41,7 +42,8 @@ def shipped_report() -> Report | None:
     [(most, _)] = Counter(map(_data, parts.values())).most_common(1)
     others = [name for name, part in parts.items() if _data(part) != most]
     notes += [
-        f"{name}: Not shown, as it was scored on {parts.pop(name).dataset}." for name in others
+        f"{name}: Not shown, as it was scored on other pictures of {parts.pop(name).dataset}."
+        for name in others
     ]
     results = [replace(each, name=name) for name, part in parts.items() for each in part.results]
     first = next(iter(parts.values()))

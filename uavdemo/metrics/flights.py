@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 RESAMPLES = 1000
+# Night or day, altitude, camera angle, weather and frame: 1_70_70_0_07716.jpg
+HIT_UAV_PICTURE = re.compile(r"\b[01]_\d{2,3}_\d0_[01]_\d{5}\.\w+$")
 _VISDRONE = re.compile(r"(\d{7})_\d{5}_d_\d{7}")
 _NUMBERED_CLIP = re.compile(r"(.*\d\D*?)[_ -]\D*\d+")  # DJI_0005-0018, clip3_frame_12
 _FRAME = re.compile(r"(img|frame_?)?\d+")  # in a numbered folder: M0101/img000001

@@ -15,6 +15,9 @@ from uavdemo.metrics.subsets import ALL
 from uavdemo.models.card import budget_warning
 from uavdemo.render.report import Report, size_in_words
 
+_SHARED_FLIGHTS = (
+    "HIT-UAV's splits share flights, so these scores flatter any model that was trained on it."
+)
 _AT_EQUAL_TIME = {"better": "beats", "worse": "loses to", "within noise": "ties with"}
 
 
@@ -67,13 +70,13 @@ def warnings(report: Report) -> list[str]:
 
 
 def unfair(report: Report, sizes: bool = True) -> list[str]:
-    """What the models on show differ in, besides their architectures."""
+    """What the models on show differ in, besides their architectures, or are flattered by."""
     names = dict.fromkeys([*report.shown, *report.baselines.values()])
     trained = [
         SimpleNamespace(name=report.called(name), training=report.training(name)) for name in names
     ]
     notes = [*(_unequal_sizes(report) if sizes else ()), *_taught(report), budget_warning(trained)]
-    return list(filter(None, notes))
+    return [*filter(None, notes), *[_SHARED_FLIGHTS] * report.is_hit_uav]
 
 
 def _taught(report: Report) -> list[str]:

@@ -14,6 +14,7 @@ from uavdemo.metrics.published import PAPERS
 from uavdemo.models.card import describe_budget
 from uavdemo.render import claims, findings, views
 from uavdemo.render.report import Report
+from uavdemo.render.second_opinion import second_opinions
 from uavdemo.render.table import Best, Table
 from uavdemo.render.views import CHART_FORMATS, SIZE, TABLE_FORMATS, VIEWS, View
 
@@ -28,6 +29,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals |= {"claims": claims, "findings": findings, "views": views, "PAPERS": PAPERS}
 _TEMPLATES.globals |= {"zip": zip, "describe_budget": describe_budget}
+_TEMPLATES.globals["second_opinions"] = second_opinions
 _TEMPLATES.filters["base64"] = lambda content: b64encode(content).decode()
 _TEMPLATES.filters["points"] = lambda fraction: format(fraction * 100, "+.1f")
 _TEMPLATES.tests["best"] = lambda cell: isinstance(cell, Best)

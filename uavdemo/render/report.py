@@ -10,6 +10,7 @@ import numpy as np
 
 from uavdemo.classes import VISDRONE_CLASSES
 from uavdemo.metrics.differences import Difference, difference
+from uavdemo.metrics.flights import HIT_UAV_PICTURE
 from uavdemo.metrics.protocols import COCO, Protocol
 from uavdemo.metrics.published import BASELINES, VISDRONE_VAL_PICTURES
 from uavdemo.metrics.results import AP50, Evaluation, Result
@@ -89,6 +90,12 @@ class Report:
         curves = [curve for curve in self.curves.values() if len(curve) > 1]
         return sorted({result.size for curve in curves for result in curve if result.size})
 
+    @property
+    def usual_size(self) -> int | None:
+        """The largest of `sizes` that a model was trained for, or else the largest."""
+        own = {card.input_size for card in self.cards.values()}
+        return max(own.intersection(self.sizes) or self.sizes, default=None)
+
     def by_size(self) -> list["Report"]:
         if self.size or not self.sizes:
             return [self]
@@ -114,7 +121,8 @@ class Report:
     def paper_baselines(self) -> dict[str, str]:
         """For each of the papers' models, the one that it is meant to improve on, if that ran."""
         meant = {name: BASELINES.get(self.architecture(name) or "") for name in self.curves}
-        return {name: model for name, each in meant.items() if (model := self.model_of(each))}
+        found = {name: self.model_of(each, name) for name, each in meant.items()}
+        return {name: model for name, model in found.items() if model}
 
     def difference(
         self, name: str, row: int = 0, metric: int = AP50, subset: str = ALL
@@ -130,10 +138,15 @@ class Report:
         card = self.cards.get(name)
         return card.architecture if card and not card.training.teachers else None
 
-    def model_of(self, architecture: str | None) -> str | None:
-        """The model that stands for one of the papers' architectures."""
+    def model_of(self, architecture: str | None, beside: str | None = None) -> str | None:
+        """The model that stands for one of the papers' architectures.
+
+        If there is one, it is one that learned from the same data as the model `beside` it.
+        """
         names = [name for name in self.curves if architecture == (self.architecture(name) or "")]
-        return min(names, key=lambda name: name != architecture, default=None)
+        data = {name: card.training.data for name, card in self.cards.items()}
+        alike = [name for name in names if data[name] == data.get(beside or "")]
+        return min(alike or names, key=lambda name: name != architecture, default=None)
 
     def called(self, name: str) -> str:
         return self.names.get(name, name)
@@ -186,6 +199,10 @@ class Report:
         """Whether the papers' figures are about these pictures."""
         classes, pictures = self.evaluation.classes, self.evaluation.pictures
         return tuple(classes) == VISDRONE_CLASSES and len(pictures) == VISDRONE_VAL_PICTURES
+
+    @property
+    def is_hit_uav(self) -> bool:
+        return all(HIT_UAV_PICTURE.search(name) for name in self.evaluation.pictures or [""])
 
     def commonest(self, most: int) -> list[int]:
         """The rows of the classes that a chart has room for, in the dataset's order."""

@@ -11,8 +11,10 @@ MODEL_COLOURS = {
     "spdc-yolo-s": "#AA0000",
     "pmse-yolo-s": "#8866EE",
     "distilled-yolo-n": "#22DD77",
+    "yolov8n-thermal": "#557744",
+    "spdc-yolo-n-thermal": "#DD7788",
 }
-_PALETTE = ("#DD7788", "#557744", *reversed(MODEL_COLOURS.values()))
+_PALETTE = tuple(reversed(MODEL_COLOURS.values()))
 _BEYOND = ("#222222", "#999999", "#774433", "#EEAAEE")  # for a ninth model and more
 
 

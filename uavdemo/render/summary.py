@@ -11,6 +11,7 @@ from uavdemo.metrics.scoring import Scores
 from uavdemo.render import claims, findings
 from uavdemo.render.report import Report
 from uavdemo.render.scores import ap_cells, score_table
+from uavdemo.render.second_opinion import second_opinions
 from uavdemo.render.table import Table
 
 _KEYS = {"ap50": AP50, "ap50_95": AP50_95}
@@ -23,7 +24,7 @@ def as_text(report: Report) -> str:
     if claims.checked_claims(report):
         tables.append(claims.claim_table(report))
     words = [sentence for _, sentence in findings.differences(report)]
-    words += findings.at_equal_time(report)
+    words += [*findings.at_equal_time(report), *second_opinions(report)]
     return "\n".join([*(table.as_text() for table in tables), *words]).rstrip()
 
 

@@ -8,10 +8,12 @@ import gradio as gr
 
 from uavdemo.errors import InputError
 from uavdemo.metrics.protocols import COCO, PROTOCOLS
+from uavdemo.models.card import THERMAL_MODELS
+from uavdemo.models.shipped import shipped_datasets
 from uavdemo.ui.assets import SAVE_FILE
 from uavdemo.ui.benchmark import display
 from uavdemo.ui.benchmark.state import OWN_BASELINES, BenchmarkState, Choice, Scored, shipped
-from uavdemo.ui.handlers import PRIVATE, dimming, plain_errors
+from uavdemo.ui.handlers import INSTANT, PRIVATE, dimming, plain_errors
 from uavdemo.ui.handoffs import CompareHandoff
 from uavdemo.ui.shell import Shell
 from uavdemo.ui.storage import file_url
@@ -43,10 +45,21 @@ def results_panel(name: str, value: str = "", **options: Any) -> gr.HTML:
     return gr.HTML(value, elem_id=f"benchmark-{name}", elem_classes="results", **options)
 
 
+def stored_picker() -> gr.Radio:
+    datasets = shipped_datasets()
+    choices = [
+        (name + " (thermal)" * (set(models) <= set(THERMAL_MODELS)), name)
+        for name, models in datasets.items()
+    ]
+    first = next(iter(datasets), None)
+    return gr.Radio(choices, value=first, label="Stored results on", visible=len(datasets) > 1)
+
+
 class Results:
     """The controls, a chart, the scores, and the pictures that make the difference."""
 
-    def __init__(self, shell: Shell, state: gr.State, answer: gr.HTML) -> None:
+    def __init__(self, shell: Shell, state: gr.State, stored: gr.Radio, answer: gr.HTML) -> None:
+        self._stored = stored
         self._settings, self._state, self._answer = shell.settings, state, answer
         self._downloads: dict[gr.Button, tuple[str, str]] = {}
         with gr.Row():
@@ -81,6 +94,7 @@ class Results:
         self._panels = [answer, chart, scores, pictures]
         self._set_for = gr.State()  # the results that this page's controls are set for
         self.refresh_after(shell.tabs["Benchmark"].select)
+        self.refresh_after(stored.input(_choose_stored, [state, stored], **INSTANT).success)
         picked = (each.input for each in (*first, view, self._chart_class, picture_class))
         self._draw_on(partial(gr.on, [*picked, names.blur]))
         reported.expand(display.papers, None, tables, **dimming(tables), **_DRAWING)
@@ -94,7 +108,7 @@ class Results:
 
     def refresh_after(self, on: Any) -> None:
         """On this event, set the controls for the visitor's results if those changed, and draw."""
-        outputs = [self._set_for, self._answer, *self._controls]
+        outputs = [self._set_for, self._stored, self._answer, *self._controls]
         busy = dimming(*self._panels)
         done = on(self._set_controls, [self._state, self._set_for], outputs, **busy, **_DRAWING)
         self._draw_on(done.success)
@@ -106,7 +120,7 @@ class Results:
         return buttons
 
     def _scored(self, state: BenchmarkState) -> Scored | None:
-        return state.own or shipped(self._settings.data)
+        return state.own or shipped(self._settings.data, state.stored)
 
     @plain_errors()
     def _set_controls(self, state: BenchmarkState, set_for: Scored | None) -> Any:
@@ -119,7 +133,7 @@ class Results:
             return gr.skip()
         report, models = scored.report, scored.report.evaluation.models
         views = choices_for(report)
-        size = max(report.sizes, default=0)
+        size = report.usual_size or 0
         choice = Choice(models, size=size, left_out=[], view=next(iter(views)))
         if state.choice and state.choice[0] is scored:
             choice = state.choice[1]
@@ -141,7 +155,9 @@ class Results:
             value if choices is None else gr.update(choices=choices, value=value)
             for choices, value in zip(offered, choice, strict=True)
         )
-        return scored, answer_html(scored.chosen(choice)), *updates
+        offered_too = len(self._stored.choices) > 1 and not state.own
+        stored = gr.update(value=state.stored or self._stored.value, visible=offered_too)
+        return scored, stored, answer_html(scored.chosen(choice)), *updates
 
     def _draw_on(self, on: Any) -> None:
         on(
@@ -174,3 +190,7 @@ class Results:
     def _open_picture(self, state: BenchmarkState, event: gr.SelectData) -> CompareHandoff | None:
         """By what the list was drawn with, which the controls may have left behind."""
         return display.row_for_compare(*state.choice, event.index) if state.choice else None
+
+
+def _choose_stored(state: BenchmarkState, dataset: str) -> None:
+    state.stored = dataset

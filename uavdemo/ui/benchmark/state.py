@@ -69,7 +69,7 @@ class Scored:
             protocol=protocol_named(choice.protocol),
             models=ticked,
             baseline=choice.baseline if ticked and choice.baseline in models else None,
-            size=choice.size if choice.size in report.sizes else max(report.sizes, default=None),
+            size=choice.size if choice.size in report.sizes else report.usual_size,
             row=row if row and row <= len(classes) else 0,
             left_out=checked_left_out(set(choice.left_out or ()) & set(classes), classes),
             names=checked_names(parse_names((choice.names or "").splitlines()), models),
@@ -80,6 +80,8 @@ class Scored:
 class BenchmarkState:
     own: Scored | None = None
     """Results on the visitor's own data, shown instead of the shipped ones."""
+    stored: str | None = None
+    """The dataset whose shipped results are on show. None is the first."""
     choice: tuple[Scored, Choice] | None = None
     """What was last drawn, to put the controls back after a reload."""
     drawings: Requests = field(default_factory=Requests)
@@ -91,11 +93,11 @@ class BenchmarkState:
 
 
 @cache
-def shipped(data: Path | None) -> Scored | None:
+def shipped(data: Path | None, dataset: str | None = None) -> Scored | None:
     """With `data` being the very pictures that were scored, they can be opened in Compare."""
     from uavdemo.evaluation.stored_results import shipped_report
 
-    if not (report := shipped_report()):
+    if not (report := shipped_report(dataset)):
         return None
     labels = _labels_of(report, data) if data else None
     return Scored(report, {name: name for name in report.cards}, labels)

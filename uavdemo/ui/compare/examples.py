@@ -4,6 +4,7 @@ import io
 import threading
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,7 +13,10 @@ from PIL import Image
 from uavdemo.data.examples import STREET, Example, examples, fetch_photos
 from uavdemo.data.pictures import read_image
 from uavdemo.errors import InputError
+from uavdemo.models.card import THERMAL_MODELS, shipped_models
 from uavdemo.ui.assets import data_url, render
+from uavdemo.ui.compare.state import Setup
+from uavdemo.ui.models import DEFAULT_MODELS
 
 THUMBNAIL_SIZE = (240, 124)
 
@@ -48,13 +52,25 @@ class ExampleRow:
             self._listed = examples()
 
 
+def suited_to(example: Example, setup: Setup) -> Setup:
+    """A shipped model for the other kind of camera gives way. The visitor's own ones stay."""
+    pair, shipped = THERMAL_MODELS if example.thermal else DEFAULT_MODELS, shipped_models()
+    if example.thermal is None or not set(pair) <= set(shipped):
+        return setup
+    keys = tuple(
+        suited if key in shipped and (key in THERMAL_MODELS) != example.thermal else key
+        for key, suited in zip(setup.keys, pair, strict=True)
+    )
+    return setup if keys == setup.keys else replace(setup, keys=keys, size=None)
+
+
 def _key(example: Example) -> str:
     return f"{zlib.crc32(bytes(example.picture)):x}"
 
 
 def _html(listed: list[Example]) -> str:
     thumbnails = [(_key(each), each, _thumbnail(each.picture)) for each in listed]
-    credits = {example.credit for example in listed if example.credit}
+    credits = dict.fromkeys(example.credit for example in listed if example.credit)
     return render(
         "examples.html", examples=[each for each in thumbnails if each[2]], credits=credits
     )
