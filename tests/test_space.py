@@ -14,7 +14,7 @@ from uavdemo.data.examples import STREET
 from uavdemo.data.result_files import write_result
 from uavdemo.errors import InputError
 from uavdemo.models.card import shipped_models
-from uavdemo.space import write_space
+from uavdemo.space import push_space, write_space
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -22,7 +22,12 @@ class Hub(BaseHTTPRequestHandler):
 
     def do_GET(self):
         stale = {"type": "file", "path": "uavdemo/stale.py", "size": 1, "oid": "0" * 40}
-        self.answer([stale] if "/tree/" in self.path else {})
+        if self.headers["Authorization"] != "Bearer hf_test" or not self.server.hardware:
+            self.answer({"error": "Repository not found"}, 404)
+        elif self.path.endswith("/runtime"):
+            self.answer({"stage": "RUNNING", "hardware": {"requested": self.server.hardware}})
+        else:
+            self.answer([stale] if "/tree/" in self.path else {})
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
@@ -35,8 +40,18 @@ class Hub(BaseHTTPRequestHandler):
         elif "/commit/" in self.path:
             self.server.changes += map(json.loads, body.splitlines())
             self.answer({"commitUrl": f"{space}/commit/{'a' * 40}", "commitOid": "a" * 40})
+        elif self.path.endswith("/create") and self.server.hardware:
+            self.answer({"url": space}, 409)
+        elif self.path.endswith(("/create", "/hardware")):
+            asked = json.loads(body)
+            hardware = asked.get("hardware") or asked.get("flavor") or "cpu-basic"
+            if hardware == "cpu-basic":
+                self.answer({"error": "This needs a PRO subscription"}, 402)
+            else:
+                self.server.hardware = hardware
+                self.answer({"url": space, "stage": "BUILDING"})
         else:
-            self.answer({"url": space})
+            self.answer({})
 
     def answer(self, value, status=200):
         body = json.dumps(value).encode()
@@ -50,14 +65,15 @@ class Hub(BaseHTTPRequestHandler):
 def hub():
     with HTTPServer(("127.0.0.1", 0), Hub) as server:
         server.url, server.changes = f"http://127.0.0.1:{server.server_port}", []
+        server.hardware = None  # there is no Space yet
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
 
 
-def push(folder, hub, token):
+def push(folder, hub, token, *options):
     variables = {"HF_ENDPOINT": hub.url, "HF_TOKEN": token, "HF_HOME": str(folder.parent / "hf")}
-    command = [sys.executable, "-m", "uavdemo", "space", folder, "--push", "team/demo"]
+    command = [sys.executable, "-m", "uavdemo", "space", folder, "--push", "team/demo", *options]
     variables |= {"HF_HUB_DISABLE_XET": "1", "NO_PROXY": "127.0.0.1"}
     return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
 
@@ -107,9 +123,27 @@ def test_pushing_sends_the_space_and_nothing_else(hub, tmp_path):
     assert sent == {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
     assert {f"checkpoints/{name}.safetensors" for name in shipped_models()} < set(sent)
     assert {"key": "deletedFile", "value": {"path": "uavdemo/stale.py"}} in hub.changes
+    assert hub.hardware == "zero-a10g"
 
 
-def test_a_refused_push_is_one_message(hub, tmp_path):
-    done = push(tmp_path / "space", hub, "hf_wrong")
-    assert done.returncode == 2
-    assert "team/demo: the upload failed" in done.stderr and "Traceback" not in done.stderr
+def test_a_refused_push_is_one_message_with_the_hubs_reason(hub, tmp_path):
+    done = push(tmp_path / "space", hub, "hf_test", "--hardware", "cpu-basic")
+    assert done.returncode == 2 and "Traceback" not in done.stderr and "TOKEN" not in done.stderr
+    assert "on cpu-basic failed. The Hub says 402: This needs a PRO subscription" in done.stderr
+
+
+def test_hardware_changes_only_when_asked_and_only_a_bad_token_is_blamed(
+    hub, tmp_path, monkeypatch
+):
+    (tmp_path / "app.py").touch()
+    monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", hub.url)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_XET", True)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("HF_TOKEN", "hf_test")
+    hub.hardware = "t4-small"
+    for asked, then in (None, "t4-small"), ("l4x1", "l4x1"):
+        push_space(tmp_path, "team/demo", asked)
+        assert hub.hardware == then
+    monkeypatch.setenv("HF_TOKEN", "hf_wrong")
+    with pytest.raises(InputError, match=r"401: Invalid credentials\. Set HF_TOKEN"):
+        push_space(tmp_path, "team/demo")

@@ -92,7 +92,7 @@ def _obey_cpu_quota() -> None:
     import torch
     from joblib import cpu_count
 
-    if "OMP_NUM_THREADS" not in os.environ and (cores := cpu_count()) < torch.get_num_threads():
+    if not os.environ.get("OMP_NUM_THREADS") and (cores := cpu_count()) < torch.get_num_threads():
         torch.set_num_threads(cores)
 
 

@@ -1,7 +1,9 @@
 """A folder that is a whole Hugging Face Space, and its upload."""
 
+from http import HTTPStatus
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import yaml
 from packaging.requirements import Requirement
@@ -10,9 +12,10 @@ import uavdemo
 from uavdemo.bundled import PACKAGE, bundled
 from uavdemo.data.pictures import list_files
 from uavdemo.data.result_files import RECORD, EarlierResults, write_result
-from uavdemo.errors import InputError
+from uavdemo.errors import InputError, brief
 from uavdemo.models.card import CHECKPOINTS
 
+FREE_HARDWARE = "zero-a10g"  # the Hub's name for ZeroGPU; even CPU Basic needs a paid plan
 PYTHON = "3.12.12"  # ZeroGPU offers this one, and no torch newer than these
 PINNED = {"torch": "2.11.0", "torchvision": "0.26.0"}
 ZERO_GPU_BRINGS = {"pydantic", "psutil", "requests", "typer"}  # Gradio's and `spaces`' pins rule
@@ -72,13 +75,25 @@ def _texts() -> dict[str, str]:
     }
 
 
-def push_space(folder: Path, repository: str) -> str:
-    """Create the Space if need be, and upload our files to it. Returns its address."""
-    from huggingface_hub import HfApi
+def push_space(folder: Path, repository: str, hardware: str | None = None) -> str:
+    """Create the Space if need be, and upload our files to it. Returns its address.
 
-    hub = HfApi()
+    Without `hardware`, a new Space gets ZeroGPU and an existing one keeps what it has.
+    """
+    from huggingface_hub import HfApi
+    from huggingface_hub.errors import HfHubHTTPError
+
+    hub: Any = HfApi()  # its list of hardware lags behind the Hub's
+    step = f"creating it on {hardware or FREE_HARDWARE}"
     try:
-        address = hub.create_repo(repository, repo_type="space", space_sdk="gradio", exist_ok=True)
+        address = hub.create_repo(
+            repository,
+            repo_type="space",
+            space_sdk="gradio",
+            space_hardware=hardware or FREE_HARDWARE,
+            exist_ok=True,
+        )
+        step = "the upload"
         hub.upload_folder(
             repo_id=address.repo_id,
             repo_type="space",
@@ -88,8 +103,16 @@ def push_space(folder: Path, repository: str) -> str:
             delete_patterns=["uavdemo/*", "checkpoints/*"],
             commit_message=f"uavdemo {uavdemo.__version__}",
         )
+        step = f"the files are uploaded, but moving it to {hardware}"
+        if hardware and hub.get_space_runtime(address.repo_id).requested_hardware != hardware:
+            hub.request_space_hardware(address.repo_id, hardware)
+    except HfHubHTTPError as error:
+        status = error.response.status_code
+        answer = f"{status}: {error.server_message or error.response.reason_phrase}"
+        hint = ". Set HF_TOKEN, or run `hf auth login`" * (status == HTTPStatus.UNAUTHORIZED)
+        raise InputError(f"{repository}: {step} failed. The Hub says {answer}{hint}") from None
     except Exception as error:  # its HTTP client, and so its errors, change between versions
-        raise InputError(f"{repository}: the upload failed ({error}); is HF_TOKEN set?") from None
+        raise InputError(f"{repository}: {step} failed ({brief(error)})") from None
     return str(address)
 
 

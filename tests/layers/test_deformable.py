@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torchvision.ops import deform_conv2d
 
+from uavdemo.errors import InputError
 from uavdemo.layers.dcnv2 import DeformConv
 from uavdemo.layers.dcnv4 import control_width, dcnv4, official_dcnv4, plain_dcnv4
 
@@ -61,6 +62,23 @@ def test_dcnv4_follows_its_definition(groups, height, width):
         atol=1e-4,
         rtol=1e-4,
     )
+
+
+def test_an_installed_kernel_is_used_only_when_asked_for(monkeypatch):
+    class OnCuda(torch.Tensor):
+        is_cuda = True
+
+    inputs = torch.zeros(1, 4, 4, 8).as_subclass(OnCuda), torch.zeros(1, 4, 4, 32)
+    monkeypatch.setattr("uavdemo.layers.dcnv4.official_dcnv4", lambda *_: "official")
+    monkeypatch.setattr("uavdemo.layers.dcnv4.plain_dcnv4", lambda *_: "ours")
+    monkeypatch.setattr(importlib.util, "find_spec", lambda _: True)
+    monkeypatch.delenv("UAVDEMO_DCNV4", raising=False)
+    assert dcnv4(*inputs) == "ours"
+    monkeypatch.setenv("UAVDEMO_DCNV4", "official")
+    assert dcnv4(*inputs) == "official"
+    monkeypatch.setattr(importlib.util, "find_spec", lambda _: None)
+    with pytest.raises(InputError, match="--no-build-isolation"):
+        dcnv4(*inputs)
 
 
 @pytest.mark.skipif(

@@ -43,14 +43,14 @@ def start_app(tmp_path_factory):
     """`with start_app("--data", folder, SPACE_ID="a/b") as server:` runs `python app.py`."""
 
     @contextmanager
-    def start(*arguments, **variables):
+    def start(*arguments, script="app.py", folder=CHECKOUT, **variables):
         port = free_port()
         log = tmp_path_factory.mktemp("server") / "log.txt"
         address = {"GRADIO_SERVER_NAME": "127.0.0.1", "GRADIO_SERVER_PORT": str(port)}
         with log.open("w") as output:
             process = subprocess.Popen(
-                [sys.executable, "-u", "app.py", *map(str, arguments)],
-                cwd=CHECKOUT,
+                [sys.executable, "-u", script, *map(str, arguments)],
+                cwd=folder,
                 env=os.environ | address | variables,
                 stdout=output,
                 stderr=subprocess.STDOUT,

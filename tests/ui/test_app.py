@@ -4,9 +4,7 @@ import re
 import subprocess
 import sys
 
-import pytest
 from gradio_client import Client, handle_file
-from PIL import Image
 from playwright.sync_api import expect
 
 from uavdemo.data.examples import STREET
@@ -77,45 +75,3 @@ def test_the_page_is_built_without_torch():
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-
-
-# Like the real one, it passes arguments and results through pickle.
-STAND_IN_SPACES = """
-import functools, inspect, pickle
-
-def GPU(duration):
-    def sent(value):
-        return pickle.loads(pickle.dumps(value))
-
-    def decorate(function):
-        def start(*args):
-            print("GPU", function.__name__, duration(*args) if callable(duration) else duration)
-            return function(*sent(args))
-
-        def generator(*args):
-            yield from map(sent, start(*args))
-
-        plain = lambda *args: sent(start(*args))
-        wrapper = generator if inspect.isgeneratorfunction(function) else plain
-        return functools.wraps(function)(wrapper)
-
-    return decorate
-"""
-
-
-@pytest.mark.skip(reason="known fault: on ZeroGPU a first visit may not get its example")
-def test_on_zero_gpu_the_example_needs_no_gpu_and_each_request_asks_for_it_once(
-    start_app, visit, tmp_path
-):
-    (tmp_path / "spaces.py").write_text(STAND_IN_SPACES)
-    zero_gpu = {"SPACES_ZERO_GPU": "true", "PYTHONPATH": str(tmp_path), "UAVDEMO_RUNTIME": "torch"}
-    Image.open(STREET.picture).crop((0, 400, 1920, 500)).save(strip := tmp_path / "strip.png")
-    with start_app(**zero_gpu) as server:
-        page = visit(server)
-        expect(page.locator(".viewer")).to_have_attribute("data-painted", STREET.picture.name)
-        upload(page, strip)
-        expect(page.locator(".viewer")).to_have_attribute("data-painted", "strip.png")
-        upload(page, [strip, strip])
-        expect(page.get_by_text("Compared 2 of 2 files")).to_be_visible()
-        page.close()
-    assert re.findall("GPU (.*)", server.log.read_text()) == ["_compare 10", "_run 20"]

@@ -128,8 +128,8 @@ def test_typing_or_resetting_the_threshold_updates_the_maps_and_a_reload_keeps_t
 
 
 def test_a_wait_dims_the_old_maps_and_clicks_on_them_are_ignored(page, monkeypatch):
-    go_on, explain = threading.Event(), work.explain
-    monkeypatch.setattr(work, "explain", lambda *given: go_on.wait(60) and explain(*given))
+    go_on, explain = threading.Event(), work.explain_whole
+    monkeypatch.setattr(work, "explain_whole", lambda *given: go_on.wait(60) and explain(*given))
     pick(page, "Layer", "neck")
     expect(page.locator(".whole .pair")).to_have_css("opacity", "0.35")
     box = page.locator(".whole canvas").first.bounding_box()

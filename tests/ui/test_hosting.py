@@ -1,12 +1,16 @@
 import os
+import subprocess
+import sys
 import time
+import weakref
 
 import pytest
 
+from tests.stand_ins import BlockDetector
 from uavdemo import InputError
-from uavdemo.ui.models import model_source, store_checkpoint
+from uavdemo.ui.models import forget_expired, get_detector, model_source, store_checkpoint
 from uavdemo.ui.settings import Settings
-from uavdemo.ui.storage import remove_expired, scratch_folder
+from uavdemo.ui.storage import private_storage, remove_expired, scratch_folder
 
 LOCAL, HOSTED = Settings(), Settings(hosted=True)
 
@@ -58,13 +62,19 @@ def test_a_path_is_a_model_only_locally_and_an_uploaded_pickle_never(tmp_path):
         store_checkpoint([uploaded])
 
 
-def test_an_uploaded_checkpoint_works_on_a_host_until_it_expires(tmp_path):
+def test_an_uploaded_checkpoint_works_on_a_host_until_it_expires(tmp_path, monkeypatch):
+    monkeypatch.setattr("uavdemo.ui.models._load", lambda *_: BlockDetector())
     files = [tmp_path / "mine.safetensors", tmp_path / "card.json"]
     for file in files:
         file.touch()
     key = store_checkpoint(files)
     assert model_source(key, HOSTED).endswith("mine.safetensors")
+    loaded = weakref.ref(get_detector(key, HOSTED))
+    forget_expired()
+    assert loaded() is get_detector(key, HOSTED)
     remove_expired(-1)
+    forget_expired()
+    assert loaded() is None
     with pytest.raises(InputError, match="expired"):
         model_source(key, HOSTED)
 
@@ -76,3 +86,24 @@ def test_only_old_files_that_are_no_part_of_the_page_expire():
         os.utime(folder, (time.time() - 4000,) * 2)
     remove_expired(3600, frozenset([permanent]))
     assert set(old.parent.iterdir()) == {busy, fresh, permanent}
+
+
+def test_a_start_clears_what_a_killed_server_left_and_nothing_else(tmp_path, monkeypatch):
+    def start():
+        monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
+        with private_storage():
+            return sorted(path.name for path in tmp_path.rglob("*.jpg"))
+
+    (tmp_path / "uavdemo-results").mkdir()
+    (tmp_path / "uavdemo-results/mine.jpg").touch()
+    code = (
+        "from uavdemo.ui.storage import *\n"
+        "with private_storage(): (scratch_folder() / 'upload.jpg').touch(); input('ready\\n')"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    variables = os.environ | {"GRADIO_TEMP_DIR": str(tmp_path)}
+    with subprocess.Popen([sys.executable, "-c", code], env=variables, **pipes) as server:
+        server.stdout.readline()
+        assert start() == ["mine.jpg", "upload.jpg"]
+        server.kill()
+    assert start() == ["mine.jpg"]

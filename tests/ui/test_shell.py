@@ -1,4 +1,7 @@
+import gc
 import threading
+import time
+import weakref
 from dataclasses import dataclass
 
 import gradio as gr
@@ -10,6 +13,7 @@ from uavdemo.ui.handlers import PRIVATE, dimming
 from uavdemo.ui.requests import Job, Progress, Requests
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.shell import Shell
+from uavdemo.ui.visits import expire_visits
 
 
 @dataclass
@@ -81,6 +85,29 @@ def test_a_visit_has_handoffs_dims_while_it_waits_survives_a_reload_and_notices_
     counter.config["app_id"] = 1
     page.get_by_role("link", name="Reload the page").click()
     expect(page.get_by_text("your earlier results are gone")).to_be_visible()
+
+
+def test_a_visit_is_forgotten_once_it_has_lain_unused(visit, serve_blocks, counter):
+    def add(count):
+        page.get_by_role("tab", name="Explain").click()
+        page.get_by_role("button", name="Add").click()
+        expect(page.get_by_text(f"{count} clicks")).to_be_visible()
+
+    page = visit(serve_blocks(counter))
+    add(1)
+    time.sleep(1)
+    last_used = time.monotonic()
+    add(2)
+    expire_visits(counter, time.monotonic() - last_used + 0.5)
+    add(3)
+    [session] = counter.state_holder.session_data.values()
+    [clicks] = [weakref.ref(each) for each in session.state_data.values() if each == Clicks(3)]
+    expire_visits(counter, 0)
+    gc.collect()
+    assert clicks() is None
+    add(1)
+    page.reload()
+    expect(page.get_by_text("1 clicks")).to_be_visible()
 
 
 def test_jobs_wait_in_line_say_their_place_and_end_when_stale():

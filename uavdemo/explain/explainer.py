@@ -1,6 +1,6 @@
 """Questions about a comparison in, explanations out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -41,14 +41,32 @@ class Explainer:
             if detector and not isinstance(detector, Replay)
         }
 
-    def explain(self, question: Question) -> Explanation:
-        """The maps and the reasons. Advice and evidence cost more, and are added apart."""
+    def explain(
+        self, question: Question, targets: Mapping[str, list[Target]] | None = None
+    ) -> Explanation:
+        """The maps and the reasons. Advice and evidence cost more, and are added apart.
+
+        Given its `targets`, a map of the whole picture runs no detector, only gradients.
+        """
         self._check_class(question.class_name)
         subject = None
         if question.is_about_one_object:
             subject = subject_of(question, self.comparison, self.size, self._passes.values())
-        answers = [self._answer(model, question, subject) for model in self.comparison.models]
+        elif targets is None:
+            targets = self.targets(question)
+        answers = [
+            self._answer(model, question, subject, (targets or {}).get(model, []))
+            for model in self.comparison.models
+        ]
         return Explanation(question, self.size, answers, self._notes(), subject)
+
+    def targets(self, question: Question) -> dict[str, list[Target]]:
+        """Each model's boxes that a map of the whole picture is about. Only tiles are run again."""
+        return {
+            model: passes.targets(found)
+            for model, passes in self._passes.items()
+            if len(found := shown_of(self.comparison, model, question.class_name))
+        }
 
     def with_advice(self, explanation: Explanation) -> Explanation:
         """For each model that does not find the object: what would."""
@@ -72,7 +90,9 @@ class Explainer:
             answers.append(each)
         return replace(explanation, answers=answers)
 
-    def _answer(self, model: str, question: Question, subject: Subject | None) -> Answer:
+    def _answer(
+        self, model: str, question: Question, subject: Subject | None, targets: list[Target]
+    ) -> Answer:
         passes, threshold = self._passes.get(model), self.comparison.thresholds[model]
         found = shown_of(self.comparison, model, None if subject else question.class_name)
         boxes, size = list(map(tuple, found.xyxy.tolist())), self.comparison.input_sizes.get(model)
@@ -83,7 +103,6 @@ class Explainer:
             targets = [diagnosis.target] if diagnosis.target else []
         else:
             answer = replace(answer, statement=counted(len(found), question.class_name, threshold))
-            targets = passes.targets(found) if passes and len(found) else []
         try:
             return self._with_map(answer, question, targets)
         except InputError as error:  # one model's refusal leaves the others' answers standing

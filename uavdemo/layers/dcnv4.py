@@ -1,11 +1,12 @@
 """DCNv4's weightless core (3×3, stride 1), in plain torch or through the official kernel."""
 
-import functools
 import importlib.util
+import os
 
 import torch
 from torch import Tensor
 
+from uavdemo.errors import InputError
 from uavdemo.layers.sampling import sample_taps
 
 TAPS = 9
@@ -28,7 +29,7 @@ def tap_points(control: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 def dcnv4(values: Tensor, control: Tensor, groups: int = 1) -> Tensor:
     """N×H×W×C values, sampled as the N×H×W×D control tensor says."""
-    if values.is_cuda and not torch.compiler.is_compiling() and _official_is_faster():
+    if values.is_cuda and not torch.compiler.is_compiling() and _official_is_asked_for():
         return official_dcnv4(values, control, groups)
     return plain_dcnv4(values, control, groups)
 
@@ -54,15 +55,9 @@ def official_dcnv4(values: Tensor, control: Tensor, groups: int = 1) -> Tensor:
     return sampled.to(values.dtype)
 
 
-@functools.cache
-def _official_is_faster() -> bool:
-    if importlib.util.find_spec("DCNv4") is None:
-        return False
-    from torch.utils.benchmark import Timer
-
-    inputs = [torch.randn(1, 96, 160, width, device="cuda") for width in (128, control_width())]
-    official, plain = (
-        Timer("run(*inputs)", globals={"run": run, "inputs": inputs}).timeit(20).median
-        for run in (official_dcnv4, plain_dcnv4)
-    )
-    return official < plain
+def _official_is_asked_for() -> bool:
+    """Never by default: its results have not been compared with ours on any GPU."""
+    asked = os.environ.get("UAVDEMO_DCNV4") == "official"
+    if asked and importlib.util.find_spec("DCNv4") is None:
+        raise InputError("UAVDEMO_DCNV4=official needs `pip install --no-build-isolation DCNv4`")
+    return asked

@@ -4,7 +4,10 @@ import html
 import os
 import signal
 import sys
+import threading
+import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -14,12 +17,13 @@ from uavdemo.ui.benchmark import tab as benchmark_tab
 from uavdemo.ui.compare import opening
 from uavdemo.ui.compare import tab as compare_tab
 from uavdemo.ui.explain import tab as explain_tab
-from uavdemo.ui.gpu import ZERO_GPU
-from uavdemo.ui.models import load_all
+from uavdemo.ui.gpu import ZERO_GPU, before_forking
+from uavdemo.ui.models import forget_expired, load_all
 from uavdemo.ui.networks import tab as models_tab
 from uavdemo.ui.settings import Settings
-from uavdemo.ui.shell import VISITORS_KEPT, Shell
-from uavdemo.ui.storage import expire_in_background, private_storage
+from uavdemo.ui.shell import Shell
+from uavdemo.ui.storage import private_storage, remove_expired, storage_root
+from uavdemo.ui.visits import VISITORS_KEPT, expire_visits
 
 # Each function fills its tab. It must not import torch, which would hold up the first page.
 TABS: dict[str, Callable[[Shell], None]] = {
@@ -43,7 +47,8 @@ def build_page(settings: Settings) -> gr.Blocks:
                 build(shell)
         shell.remember_visitors()
         gr.HTML(_credits(settings), elem_id="credits", js_on_load=None)
-    return page.queue(max_size=settings.limits.queue_size)
+    # On ZeroGPU Gradio takes None for 1, and then refuses one of the events that open the page.
+    return page.queue(max_size=settings.limits.queue_size or sys.maxsize)
 
 
 def look() -> dict[str, Any]:
@@ -62,30 +67,40 @@ def serve(settings: Settings) -> None:
     )
     with private_storage():
         page = build_page(settings)
-        expire_in_background(settings.limits.keep_seconds)
+        permanent = frozenset(storage_root().iterdir())  # the page's own files
         if ZERO_GPU:
-            load_all(settings)
-        opening.promise()
-        page.launch(
-            **look(),
-            max_file_size=f"{settings.limits.upload_megabytes}mb",
-            footer_links=["api", "settings"],
-            enable_monitoring=False,
-            run_history=False,
-            ssr_mode=False,
-            state_session_capacity=VISITORS_KEPT,
-            prevent_thread_lock=True,
-        )
-        opening.prepare(settings)
+            before_forking(lambda: load_all(settings))
+        with opening.prepared_afterwards(settings):
+            page.launch(
+                **look(),
+                max_file_size=f"{settings.limits.upload_megabytes}mb",
+                footer_links=["api", "settings"],
+                enable_monitoring=False,
+                run_history=False,
+                ssr_mode=False,
+                state_session_capacity=VISITORS_KEPT,
+                prevent_thread_lock=True,
+            )
+        expiry = page, settings.limits.keep_seconds, permanent
+        threading.Thread(target=_keep_expiring, args=expiry, name="expiry", daemon=True).start()
         page.block_thread()
 
 
+def _keep_expiring(page: gr.Blocks, keep_seconds: float, permanent: frozenset[Path]) -> None:
+    while True:
+        time.sleep(min(60, keep_seconds))
+        remove_expired(keep_seconds, permanent)
+        forget_expired()
+        expire_visits(page, keep_seconds)
+
+
 def _credits(settings: Settings) -> str:
-    source = ""
+    source, hours = "", settings.limits.keep_seconds // 3600
     if settings.source_url:
         source = f' <a href="{html.escape(settings.source_url)}" target="_blank">Source code</a>.'
     return (
         f"<p>Free software under the AGPL-3.0.{source} The models were trained on VisDrone2019-DET"
         " (AISKYEYE team, Tianjin University; CC BY-NC-SA 3.0) and are not for decisions about"
-        f" people. Uploads are deleted after {settings.limits.keep_seconds // 3600} h.</p>"
+        f" people. Uploads are deleted after {hours} h, and a visit is forgotten {hours} h after"
+        " its last use.</p>"
     )

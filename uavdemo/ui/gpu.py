@@ -6,11 +6,15 @@ runs none, and takes no gradient: torch starts the CUDA driver for those even on
 
 import contextvars
 import functools
+import importlib
 import os
+import pkgutil
 import time
 from collections.abc import Callable, Iterator, Set
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from uavdemo.bundled import PACKAGE
 from uavdemo.errors import InputError
 
 P = ParamSpec("P")
@@ -21,6 +25,24 @@ ZERO_GPU = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
 # A call is refused unless 1.5 times its seconds are left, of the 120 that anyone has in a day.
 MOST_SECONDS, SHORT_SECONDS = 40, 20
 SPARE_SECONDS = 6  # of a short call: for the fork to start, and for its last piece of work
+_FORKS_USE = ("comparison", "data", "evaluation", "explain", "inference", "ui")
+
+
+def before_forking(load: Callable[[], object]) -> None:
+    """Import all that forks use, and call `load`.
+
+    A fork would spend quota on an import, or wait for ever for one that a thread was in.
+    """
+
+    def work() -> None:
+        for part in _FORKS_USE:
+            for module in pkgutil.walk_packages([str(PACKAGE / part)], f"uavdemo.{part}."):
+                importlib.import_module(module.name)
+        load()
+
+    # `spaces` emulates CUDA on the main thread only, where copying a network takes minutes.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(work).result()
 
 
 def on_gpu(seconds: Callable[..., int]) -> Callable[[Callable[P, T]], Callable[P, T]]:

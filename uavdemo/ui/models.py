@@ -12,6 +12,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gradio as gr
+from cachetools import LRUCache
 
 from uavdemo.errors import InputError
 from uavdemo.models.card import Card, read_card, shipped_models
@@ -46,7 +47,8 @@ def get_detector(key: str, settings: Settings) -> "Detector":
     trust = settings.trust and not (uploaded or settings.hosted)
     with _loading[os.getpid(), "own"]:
         cache = _visitors if settings.hosted else _own
-        detector = cache(source, _changed_at(_file_of(source)), trust, settings.hosted)
+        asked = source, _changed_at(_file_of(source)), trust, settings.hosted
+        detector = cache[asked] = cache.get(asked) or _load(*asked)
     if uploaded:
         detector.origin = "uploaded"
     return detector
@@ -60,9 +62,18 @@ def offer(keys: Sequence[str], settings: Settings) -> None:
 
 
 def load_all(settings: Settings) -> None:
-    """ZeroGPU takes only the models that are on its device before the server starts."""
+    """For ZeroGPU, whose forks would each load them again on a visitor's quota."""
     for name in shipped_models():
         get_detector(name, settings)
+
+
+def forget_expired() -> None:
+    """An uploaded model leaves memory once its file has gone."""
+    with _loading[os.getpid(), "own"]:
+        for cache in (_own, _visitors):
+            for asked in list(cache):
+                if is_stored(path := _file_of(asked[0])) and not path.exists():
+                    del cache[asked]
 
 
 def model_source(key: str, settings: Settings) -> str:
@@ -142,4 +153,4 @@ def _load(
 
 
 _shipped = lru_cache(maxsize=None)(_load)
-_own, _visitors = lru_cache(maxsize=32)(_load), lru_cache(maxsize=4)(_load)
+_own, _visitors = LRUCache[tuple, "Detector"](32), LRUCache[tuple, "Detector"](4)

@@ -11,8 +11,7 @@ from uavdemo.ui.assets import render, script
 from uavdemo.ui.handlers import SIGNAL, plain_errors
 from uavdemo.ui.handoffs import CompareHandoff, ExplainHandoff
 from uavdemo.ui.settings import Settings
-
-VISITORS_KEPT = 500
+from uavdemo.ui.visits import Visits
 
 
 class Shell:
@@ -39,24 +38,20 @@ class Shell:
 
     def remember_visitors(self) -> None:
         """Give a reloaded page the states that it had. Call it once all tabs are built."""
+        visits = Visits(self.page, self._states)
 
-        @functools.lru_cache(VISITORS_KEPT)
-        def kept_for(visitor: str) -> list[object]:
-            return []
-
-        def arrive(visitor: str, tab: str, restarted: bool, *fresh: object) -> Any:
+        # Async, so that visitors arrive one at a time and wait for no thread.
+        async def arrive(visitor: str, tab: str, restarted: bool, request: gr.Request) -> Any:
             if restarted:
                 gr.Warning("The server has restarted, so your earlier results are gone.", None)
-            kept = kept_for(visitor[:64])
-            if not kept:
-                kept += fresh
+            if not visits.resume(visitor[:64], str(request.session_hash)):
                 return {self._arrived: True}
             opened = {self._tab_bar: gr.Tabs(selected=tab)} if tab in self.tabs else {}
-            return {self._returned: True, **opened, **dict(zip(self._states, kept, strict=True))}
+            return {self._returned: True, **opened}
 
         asked = [control(visible=False) for control in (gr.Textbox, gr.Textbox, gr.Checkbox)]
-        restored = [self._arrived, self._returned, self._tab_bar, *self._states]
-        self.page.load(arrive, [*asked, *self._states], restored, js=script("visitor.js"), **SIGNAL)
+        told = [self._arrived, self._returned, self._tab_bar]
+        self.page.load(arrive, asked, told, js=script("visitor.js"), **SIGNAL)
 
     def send(
         self,

@@ -5,7 +5,6 @@ import re
 import secrets
 import shutil
 import tempfile
-import threading
 import time
 import zipfile
 from collections.abc import Iterator
@@ -13,7 +12,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
+from filelock import FileLock
 from gradio.utils import get_upload_folder
+
+_PREFIX, _IN_USE, _LOCK = "uavdemo-", "uavdemo-server", "uavdemo-server-lock"
 
 
 def storage_root() -> Path:
@@ -56,24 +58,28 @@ def zipped(folder: Path) -> Path:
 
 @contextmanager
 def private_storage() -> Iterator[None]:
-    """Give Gradio a folder that only this process uses, and remove it at the end."""
+    """Give Gradio a folder that only this process uses, and remove it at the end.
+
+    Those that killed servers have left are removed first.
+    """
     parent = storage_root() if "GRADIO_TEMP_DIR" in os.environ else Path(tempfile.gettempdir())
     parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="uavdemo-", dir=parent) as folder:
+    _clear_abandoned(parent)
+    with (
+        tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent) as folder,
+        FileLock(Path(folder, _LOCK)),
+    ):
+        Path(folder, _IN_USE).touch()  # only now, or another server could find it unlocked
         os.environ["GRADIO_TEMP_DIR"] = str(Path(folder).resolve())
         yield
 
 
-def expire_in_background(keep_seconds: float) -> None:
-    """Keep removing old uploads and results. What is stored already belongs to the page."""
-    permanent = frozenset(storage_root().iterdir())
-
-    def sweep() -> None:
-        while True:
-            time.sleep(60)
-            remove_expired(keep_seconds, permanent)
-
-    threading.Thread(target=sweep, name="expiry", daemon=True).start()
+def _clear_abandoned(parent: Path) -> None:
+    for mark in parent.glob(f"{_PREFIX}*/{_IN_USE}"):
+        with suppress(OSError):  # its server holds the lock, or it is another user's
+            with FileLock(mark.with_name(_LOCK), blocking=False):
+                pass
+            shutil.rmtree(mark.parent)
 
 
 def remove_expired(keep_seconds: float, permanent: frozenset[Path] = frozenset()) -> None:

@@ -340,7 +340,7 @@ def test_a_dropped_jpeg_is_shown_upright_under_its_boxes(visit, serve_compare):
 
 def test_a_users_own_model_joins_the_lists(page, monkeypatch, tmp_path):
     (tmp_path / "mine.pt").touch()
-    monkeypatch.setattr("uavdemo.ui.models._own", lambda *_: BlockDetector("mine", least=35))
+    monkeypatch.setattr("uavdemo.ui.models._load", lambda *_: BlockDetector("mine", least=35))
     page.get_by_role("button", name="Your own model").click()
     page.get_by_label("Or the path").fill(f'"{tmp_path / "mine.pt"}"')
     page.get_by_role("button", name="Add", exact=True).click()

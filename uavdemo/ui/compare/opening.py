@@ -2,8 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,13 +22,12 @@ if TYPE_CHECKING:
 _answers: Future[Mapping[str, "Answer"]] = Future()
 
 
-def promise() -> None:
-    """Before the server starts, so that a visitor who comes before `prepare` waits for it too."""
-    _answers.set_running_or_notify_cancel()
+@contextmanager
+def prepared_afterwards(settings: Settings) -> Iterator[None]:
+    """Around the server's start, which it must not slow. A visitor meanwhile waits for it too.
 
-
-def prepare(settings: Settings) -> None:
-    """In the background. It also warms the models up, so the first upload waits for nothing."""
+    It also warms the models up, so the first upload waits for nothing.
+    """
 
     def work() -> None:
         try:
@@ -36,6 +36,8 @@ def prepare(settings: Settings) -> None:
             logging.exception("The opening example failed")
             _answers.set_result({})
 
+    _answers.set_running_or_notify_cancel()
+    yield
     threading.Thread(target=work, name="opening", daemon=True).start()
 
 

@@ -98,7 +98,7 @@ def _make_whole(settings: Settings, state: ExplainState) -> None:
     from uavdemo.ui.explain import payload
 
     query = state.whole_query
-    explanation = work.explain(query, settings)
+    explanation = work.explain_whole(query, settings)
     state.whole = Part(query, explanation, payload.whole(query, explanation))
 
 

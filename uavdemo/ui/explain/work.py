@@ -1,15 +1,11 @@
-"""The steps that run models. Each is one turn on the GPU, so what it takes and gives must pickle.
-
-Gradients are taken there too: on ZeroGPU a backward pass in the app's own process would break
-every later fork.
-"""
+"""The steps that run models or take gradients. On ZeroGPU what they take and give must pickle."""
 
 from typing import TYPE_CHECKING, Any
 
 from uavdemo.data.pictures import picture_size, read_image
 from uavdemo.errors import InputError
 from uavdemo.ui.explain.state import Query, Scene, Setup
-from uavdemo.ui.gpu import on_gpu
+from uavdemo.ui.gpu import ZERO_GPU, off_gpu, on_gpu
 from uavdemo.ui.models import get_detector
 from uavdemo.ui.settings import Settings
 
@@ -19,29 +15,39 @@ if TYPE_CHECKING:
     from uavdemo.comparison.comparison import Comparison
     from uavdemo.explain.explainer import Explainer
     from uavdemo.explain.explanation import Explanation
+    from uavdemo.explain.passes import Target
     from uavdemo.inference.base import Detector
 
 
 def _seconds(asked: Setup | Query, *_: Any) -> int:
     setup = asked if isinstance(asked, Setup) else asked.scene.setup
     width, height = picture_size(setup.picture) if setup.picture else (0, 0)
-    return 15 + width * height // 400_000
+    return 20 + width * height // 4_000_000
 
 
 def scene_of(
     setup: Setup, handed: "Comparison | None", before: Scene | None, settings: Settings
 ) -> Scene:
     """Other models, or another size, keep the labels and class rules of the same picture."""
+    from uavdemo.explain.cam.maps import layers_of
+    from uavdemo.explain.explainer import classes_of
     from uavdemo.ui.layers import browser_layers
 
     assert setup.picture
     image = read(setup, settings)
     before = before if before and before.setup.picture == setup.picture else None
-    comparison, classes, layers = _survey(
-        setup, handed, before.comparison if before else None, settings
-    )
+    comparison = handed or _compare(setup, before.comparison if before else None, settings)
+    detectors = [each for each in _detectors(setup, settings) if each]
+    classes, layers = classes_of(comparison, detectors), list(map(layers_of, detectors))
     images = before.images if before else browser_layers(setup.picture, image)
     return Scene(setup, comparison, (image.shape[1], image.shape[0]), images, classes, layers)
+
+
+def explain_whole(query: Query, settings: Settings) -> "Explanation":
+    """Gradients are taken on the CPU, tile after tile, for longer than a GPU is lent."""
+    tiled = any(size and size.tiled for size in query.scene.comparison.input_sizes.values())
+    targets = _targets(query, settings) if ZERO_GPU and tiled else None
+    return off_gpu(_whole, query, targets, settings)
 
 
 @on_gpu(_seconds)
@@ -67,18 +73,17 @@ def read(setup: Setup, settings: Settings) -> "np.ndarray":
 
 
 @on_gpu(_seconds)
-def _survey(
-    setup: Setup, handed: "Comparison | None", before: "Comparison | None", settings: Settings
-) -> tuple["Comparison", list[str], list[list[str]]]:
-    """The comparison, its classes and each model's layers. Even loading a model needs the GPU."""
-    from uavdemo.explain.cam.maps import layers_of
-    from uavdemo.explain.explainer import classes_of
-
-    comparison = handed or _compare(setup, before, settings)
-    detectors = [each for each in _detectors(setup, settings) if each]
-    return comparison, classes_of(comparison, detectors), list(map(layers_of, detectors))
+def _targets(query: Query, settings: Settings) -> dict[str, list["Target"]]:
+    return _explainer(query, settings).targets(query.question)
 
 
+def _whole(
+    query: Query, targets: dict[str, list["Target"]] | None, settings: Settings
+) -> "Explanation":
+    return _explainer(query, settings).explain(query.question, targets)
+
+
+@on_gpu(_seconds)
 def _compare(setup: Setup, before: "Comparison | None", settings: Settings) -> "Comparison":
     from uavdemo.comparison import LOWEST_SCORE
     from uavdemo.comparison.predictions import Replay

@@ -1,4 +1,4 @@
-(...inputs) => {
+() => {
   // Tells the server who this is. The name is stored only between two loads of the page, so that
   // a duplicated browser tab is a visitor of its own.
   const random = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -10,5 +10,5 @@
   } catch {} // a frame that may not store anything
   const [visitor, server] = [before?.visitor ?? random(), gradio_config.app_id];
   addEventListener("pagehide", () => sessionStorage.setItem("uavdemo", JSON.stringify({ visitor, server, tab: openTab() })));
-  return [visitor, before?.tab ?? "", Boolean(before) && before.server !== server, ...inputs.slice(3)];
+  return [visitor, before?.tab ?? "", Boolean(before) && before.server !== server];
 }
