@@ -24,11 +24,13 @@ class Checkpoint(NamedTuple):
     has_own_code: bool
 
 
-def read_checkpoint(content: bytes, path: Path, trust: bool) -> Checkpoint:
-    """From what was read at `path`."""
+def read_checkpoint(path: Path, trust: bool, content: bytes | None = None) -> Checkpoint:
+    """From `content`, if the file has been read already."""
     with _unpickling, tempfile.TemporaryDirectory() as folder, blamed_on(path, _NOT_A_CHECKPOINT):
         # Ultralytics drops apostrophes from a path, and downloads what it then does not find.
-        (copy := Path(folder, "checkpoint.pt")).write_bytes(content)
+        (copy := Path(folder, "checkpoint.pt")).write_bytes(
+            path.read_bytes() if content is None else content
+        )
         needed = sorted(serialization.get_unsafe_globals_in_checkpoint(copy))
         try:
             checkpoint, own_code = _load_safely(copy), False

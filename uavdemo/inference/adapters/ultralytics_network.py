@@ -34,7 +34,7 @@ class BareYolo(nn.Module):
     def __init__(self, content: bytes, path: Path, trust: bool) -> None:
         """From what was read at `path`."""
         super().__init__()
-        model, settings, self.has_own_code = read_checkpoint(content, path, trust)
+        model, settings, self.has_own_code = read_checkpoint(path, trust, content)
         with device_lock(choose_device().type), blamed_on(path, "cannot be run"):
             classes = _classes(model.names)
             size = int(np.clip(np.max(settings.get("imgsz") or 640), 32, LARGEST_INPUT))
