@@ -51,9 +51,10 @@ class Letterbox:
     def apply(self, image: np.ndarray) -> np.ndarray:
         (width, height), (rows, columns) = self.resized, self.input_shape
         borders = 0, rows - height, 0, columns - width
-        return cv2.copyMakeBorder(
-            resize(image, width, height), *borders, cv2.BORDER_CONSTANT, value=(GREY,) * 3
-        )
+        resized = resize(image, width, height)
+        if resized is not image and not any(borders):
+            return resized
+        return cv2.copyMakeBorder(resized, *borders, cv2.BORDER_CONSTANT, value=(GREY,) * 3)
 
     def to_picture(self, xyxy: np.ndarray) -> np.ndarray:
         return (xyxy / self.scale).clip(0, (self.width, self.height) * 2).astype(np.float32)

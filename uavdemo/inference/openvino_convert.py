@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from uavdemo.inference.graph import FromBytes, trace
+from uavdemo.inference.graph_rewrites import spare_copies
 from uavdemo.inference.int8_graph import to_int8
 from uavdemo.inference.openvino_import import openvino
 from uavdemo.inference.ranges import Ranges
@@ -30,6 +31,7 @@ def convert_network(network: nn.Module, shape: tuple[int, ...], ranges: Ranges) 
     if ranges:
         graph.reshape(list(shape))
         to_int8(graph, ranges)
+    spare_copies(graph)
     return graph
 
 

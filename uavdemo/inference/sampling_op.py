@@ -39,11 +39,10 @@ class SampleTaps(openvino.Op):
         return True
 
     def evaluate(self, outputs: Any, inputs: Any) -> bool:
-        from uavdemo.inference.sampling_kernel import compiled
+        from uavdemo.inference.sampling_kernel import sampler
 
         maps, sums = [each.data[0] for each in inputs], outputs[0].data[0]
-        sums = sums.reshape(*sums.shape[:2], self._attrs["bags"], -1)
-        sample = partial(compiled(), *maps, self._attrs["stride"], sums)
+        sample = partial(sampler(maps[0].shape[2]), *maps, self._attrs["stride"], sums)
         threads = min(fit_threads(), 1 + sums.size // _SUMS_PER_THREAD)
         own, *others = pairwise(np.linspace(0, len(sums), threads + 1).astype(int))
         with ThreadPoolExecutor(threads) as pool:

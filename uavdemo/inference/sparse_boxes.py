@@ -29,7 +29,9 @@ def without_box_towers(graph: Graph) -> Graph:
     """A graph that gives the class logits, then each box tower's input as 1×H×W×C."""
     graph = graph.clone()
     classes = graph.get_results()[1].input_value(0)
-    return openvino.Model([classes, *map(_input_of, _first_convs(graph))], graph.get_parameters())
+    refined = any(module_name(node).startswith("head.refine") for node in graph.get_ops())
+    maps = [_input_of(conv, refined) for conv in _first_convs(graph)]
+    return openvino.Model([classes, *maps], graph.get_parameters())
 
 
 class BoxTowers:
@@ -108,11 +110,15 @@ def _neighbours(height: int, width: int) -> np.ndarray:
     return sliding_window_view(padded, numbers.shape).reshape(9, -1)
 
 
-def _input_of(conv: Node) -> Node:
+def _input_of(conv: Node, refined: bool = False) -> Node:
     """What it reads, channels last, and as bytes if it computes in int8."""
     value, zero = conv.input_value(0), _zero_step(conv)
     if zero is not None:
         value = ops.convert(ops.add(value, np.float32(zero)), np.uint8)
+    if refined:
+        # From an output back to a convolution or a resizing, OpenVINO computes in float32.
+        # This one changes nothing, and lets a dynamic head stay in bfloat16.
+        value = ops.interpolate(value, np.ones(2, np.float32), "nearest", "scales", axes=[2, 3])
     return ops.transpose(value, [0, 2, 3, 1]).output(0)
 
 

@@ -1,6 +1,7 @@
 """Parallelised patch-aware attention, from HCF-Net, as SPDC-YOLO puts it inside C2f."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -25,8 +26,7 @@ class PatchBranch(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         pooled = functional.avg_pool2d(features, self.patch, ceil_mode=True).permute(0, 2, 3, 1)
-        runs = pooled.unflatten(3, (self.patch**2, -1)).mean(4)
-        tokens = self.describe(runs)
+        tokens = self._tokens(pooled)
         tokens = tokens * tokens.softmax(3)
         direction = functional.normalize(tokens, dim=3, eps=1e-6)  # float16 has no 1e-12
         likeness = direction @ functional.normalize(self.prompt, dim=0)
@@ -37,6 +37,16 @@ class PatchBranch(nn.Module):
         if torch.jit.is_tracing() or fine.shape != features.shape:  # a trace serves every size
             fine = fine[:, :, : features.shape[2], : features.shape[3]]
         return fine.to(features.dtype)
+
+    def _tokens(self, pooled: Tensor) -> Tensor:
+        if not torch.jit.is_tracing():
+            return self.describe(pooled.unflatten(3, (self.patch**2, -1)).mean(4))
+        # A runtime is slow at such short means, so they go into the weights that read them.
+        describe: Any = self.describe
+        first, norm, last = describe
+        run = last.out_features // self.patch**2
+        spread = (first.weight / run).unsqueeze(2).expand(-1, -1, run).flatten(1)
+        return last(norm(functional.linear(pooled, spread, first.bias)))
 
 
 class PPA(nn.Module):
