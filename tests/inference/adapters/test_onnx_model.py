@@ -131,3 +131,20 @@ def test_an_upload_is_stopped_at_its_limits(tmp_path, monkeypatch, limit, value,
     repeats = numpy_helper.from_array(np.array([2000, 1, 1, 1]), "repeats")
     with pytest.raises(InputError, match=rf"costly\.onnx: .*{words}"):
         load(graph_file(tmp_path / "costly.onnx", nodes, [repeats]), bounded=True)
+
+
+def test_uploads_share_their_memory_and_an_idle_one_starts_again(tmp_path, monkeypatch):
+    nodes = [
+        helper.make_node("Tile", ["images", "repeats"], ["large"]),  # 0.3 GB
+        helper.make_node("Sin", ["large"], ["slow"]),
+        helper.make_node("ReduceMax", ["slow"], ["out"]),
+    ]
+    repeats = numpy_helper.from_array(np.array([1000, 1, 1, 1]), "repeats")
+    path = graph_file(tmp_path / "large.onnx", nodes, [repeats])
+    one, other = (onnx_worker.BoundedSession(path, 1) for _ in range(2))
+    ones = np.ones(one.facts.input_shape, np.float32)
+    expected = one.run(ones)
+    monkeypatch.setattr(onnx_worker, "MOST_GIGABYTES", 1.2 * one._bytes_held() / 1e9)
+    for busy, idle in ((other, one), (one, other)):
+        assert busy.run(ones) == expected
+        assert not idle._bytes_held()

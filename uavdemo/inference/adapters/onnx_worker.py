@@ -14,7 +14,7 @@ import weakref
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import IO
+from typing import IO, ClassVar
 
 import numpy as np
 import psutil
@@ -23,20 +23,27 @@ from uavdemo.bundled import PACKAGE
 from uavdemo.errors import InputError, brief
 from uavdemo.inference.adapters.onnx_session import GraphFacts, Session
 
-MOST_GIGABYTES = 2.5
+MOST_GIGABYTES = 1.5  # for all uploads together
 # Seconds of CPU time. YOLOv8x needs about 10 for a megapixel.
 SECONDS_TO_OPEN, SECONDS_PER_MEGAPIXEL, LEAST_SECONDS = 30, 30, 3
 MOST_WAITING = 10  # times as long on the wall clock, where other visitors count too
 LARGEST_REPLY = 200_000_000
+_CROWDED = "other uploaded models are using the memory; try again shortly"
 _SETTINGS_KEPT = ("PATH", "LD_LIBRARY_PATH", "SYSTEMROOT")  # and none of the server's secrets
 
 
 class BoundedSession:
     """As `Session`. It serves one call at a time, and none after it has passed a limit."""
 
+    _all: ClassVar[weakref.WeakSet["BoundedSession"]] = weakref.WeakSet()
+    _owner: int | None = None  # the process whose worker it is; None while it has none
+
     def __init__(self, path: Path, threads: int) -> None:
         self._path, self._threads, self._stopped = path, threads, ""
-        self.facts = GraphFacts(**json.loads(self._start()))
+        self._busy = threading.Lock()
+        with self._busy:
+            self._all.add(self)
+            self.facts = GraphFacts(**json.loads(self._start()))
 
     def run(self, pictures: np.ndarray) -> np.ndarray:
         return self._call("run", pictures, 0)
@@ -46,7 +53,6 @@ class BoundedSession:
 
     def _start(self) -> bytes:
         environment = {name: os.environ[name] for name in _SETTINGS_KEPT if name in os.environ}
-        self._owner = os.getpid()
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, self._path.absolute(), str(self._threads)],
             stdin=subprocess.PIPE,
@@ -54,17 +60,21 @@ class BoundedSession:
             stderr=subprocess.DEVNULL,
             env=environment | {"PYTHONPATH": os.pathsep.join([str(PACKAGE.parent), *sys.path])},
         )
+        self._owner = os.getpid()
         weakref.finalize(self, _end, self._process, self._owner)
         return self._ask([], SECONDS_TO_OPEN)
 
     def _call(self, method: str, pictures: np.ndarray, seconds: float) -> np.ndarray:
         if self._stopped:
             raise InputError(f"{self._path.name}: {self._stopped}")
-        if self._owner != os.getpid():  # ZeroGPU forks, and forks cannot share a pipe
-            self._start()
         megapixels = pictures[0, 0].size / 1e6
         seconds += max(LEAST_SECONDS, SECONDS_PER_MEGAPIXEL * megapixels)
-        return _array(self._ask([method.encode(), _bytes(pictures)], seconds))
+        if self._owner != os.getpid():  # ZeroGPU forks, and forks share neither pipes nor locks
+            self._busy, self._owner = threading.Lock(), None
+        with self._busy:
+            if not self._owner:
+                self._start()
+            return _array(self._ask([method.encode(), _bytes(pictures)], seconds))
 
     def _ask(self, request: list[bytes], seconds: float) -> bytes:
         assert self._process.stdin and self._process.stdout
@@ -77,6 +87,8 @@ class BoundedSession:
         except (EOFError, OSError, OverflowError) as fault:
             self._process.kill()
             crashed = "gives too large an output" if isinstance(fault, OverflowError) else "crashed"
+            if not self._owner:
+                raise InputError(f"{self._path.name}: {_CROWDED}") from None
             self._stopped = self._stopped or crashed
             raise InputError(f"{self._path.name}: {self._stopped}") from None
         finally:
@@ -93,10 +105,30 @@ class BoundedSession:
             while not self._stopped and not answered.wait(0.01):
                 if process.memory_info().rss > MOST_GIGABYTES * 1e9:
                     self._stopped = f"needs more than the {MOST_GIGABYTES:g} GB that an upload gets"
+                elif not self._make_room():
+                    self._owner = None
+                    process.kill()
+                    return
                 elif sum(process.cpu_times()[:2]) - used > seconds or time.monotonic() > deadline:
                     self._stopped = f"takes more than the {seconds:.0f} s that an upload gets"
             if self._stopped:
                 process.kill()
+
+    def _make_room(self) -> bool:
+        """End idle workers, which start again when asked. False if this one must go instead."""
+        sizes = {each: each._bytes_held() for each in list(self._all) if each._owner == os.getpid()}
+        for each in sorted(sizes, key=sizes.__getitem__, reverse=True):
+            if sum(sizes.values()) > MOST_GIGABYTES * 1e9 and each._busy.acquire(blocking=False):
+                each._owner, sizes[each] = None, 0
+                _end(each._process, os.getpid())
+                each._busy.release()
+        return sum(sizes.values()) <= MOST_GIGABYTES * 1e9 or sizes[self] < max(sizes.values())
+
+    def _bytes_held(self) -> int:
+        try:
+            return psutil.Process(self._process.pid).memory_info().rss
+        except psutil.Error:
+            return 0
 
 
 def _end(process: subprocess.Popen, owner: int) -> None:
