@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -28,6 +28,12 @@ FORMATS = ("image", *WRITERS)
 # The longest side of one panel. A video of two must stay within what browsers decode.
 PICTURE_PANEL, VIDEO_PANEL = 6000, 1920
 _MATCHES = f".matches{SIDE_BY_SIDE}"
+
+
+def drawing_bytes(width: int, height: int) -> int:
+    """About the memory that `Outputs.draw` takes: a copy, or two panels apart and joined."""
+    panel = width * height * min(1, PICTURE_PANEL / max(width, height)) ** 2
+    return round(3 * width * height + 12 * panel)
 
 
 class Model(Protocol):
@@ -149,7 +155,10 @@ class Outputs(ExitStack):
         self, opened: ExitStack, first: Comparison
     ) -> Iterator[Callable[[FrameDetections], None]]:
         def shown(write: Write, model: str) -> Callable[[FrameDetections], None]:
-            return lambda frame: write(frame.shot, frame.comparison.found(model))
+            return lambda frame: write(
+                replace(frame.shot, input_size=frame.comparison.size_of(model)),
+                frame.comparison.found(model),
+            )
 
         def everything(write: Write, model: str) -> Callable[[FrameDetections], None]:
             return lambda frame: write(frame.shot, frame.comparison.detections[model])

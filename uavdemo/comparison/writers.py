@@ -17,7 +17,7 @@ from uavdemo.data.sources import Source
 from uavdemo.data.spreadsheets import csv_table
 from uavdemo.errors import InputError
 
-_FRAMES, _CLASS_LIST = ".frames", "classes.txt"
+_FRAMES, _CLASS_LIST, _SIZES = ".frames", "classes.txt", "input_sizes.csv"
 _LABEL_ROW = re.compile(rb"^(\xef\xbb\xbf)?\s*(-?[\d.]+[ \t,;]+){4}", re.MULTILINE)
 
 
@@ -29,6 +29,7 @@ class Shot:
     width: int
     height: int
     frame: int | None = None
+    input_size: str | None = None  # at which the model whose boxes are written saw it
 
     @property
     def name(self) -> str:
@@ -67,9 +68,9 @@ def rows(found: sv.Detections) -> list[Row]:
 def _csv(folder: Path, classes: Sequence[str]) -> Iterator[Write]:
     def write(shot: Shot, found: sv.Detections) -> None:
         for box, score, _, name in rows(found):
-            add([shot.source.file_name, shot.frame, name, score, *box])
+            add([shot.source.file_name, shot.frame, name, score, *box, shot.input_size])
 
-    header = ["file", "frame", "class", "score", "x1", "y1", "x2", "y2"]
+    header = ["file", "frame", "class", "score", "x1", "y1", "x2", "y2", "input_size"]
     with csv_table(folder / _TABLES["csv"], header) as add:
         yield write
 
@@ -86,7 +87,7 @@ def _coco(folder: Path, classes: Sequence[str]) -> Iterator[Write]:
         for (x1, y1, x2, y2), score, index, name in rows(found):
             box = [x1, y1, round(x2 - x1, 5), round(y2 - y1, 5)]
             entry = {"category_id": index + 1, "category_name": name, "bbox": box, "score": score}
-            file.write(separator + json.dumps(picture | entry))
+            file.write(separator + json.dumps(picture | entry | {"input_size": shot.input_size}))
             separator = ",\n"
 
     with result_file(folder / _TABLES["coco"]) as draft, draft.open("w") as file:
@@ -104,7 +105,7 @@ def _yolo(folder: Path, classes: Sequence[str]) -> Iterator[Write]:
         return f"{index} {x:.7f} {y:.7f} {width:.7f} {height:.7f} {score:.7f}\n"
 
     _write_classes(folder, classes)
-    yield _file_per_shot(folder, line)
+    yield from _file_per_shot(folder, line)
 
 
 @contextmanager
@@ -112,7 +113,7 @@ def _visdrone(folder: Path, classes: Sequence[str]) -> Iterator[Write]:
     # The official toolkit takes every text file in the folder for a picture's results.
     if tuple(classes) != VISDRONE_CLASSES:
         _write_classes(folder, classes)
-    yield _file_per_shot(folder, lambda _, row: visdrone_line(row))
+    yield from _file_per_shot(folder, lambda _, row: visdrone_line(row))
 
 
 def visdrone_line(row: Row) -> str:
@@ -120,11 +121,15 @@ def visdrone_line(row: Row) -> str:
     return f"{x1:.5f},{y1:.5f},{x2 - x1:.5f},{y2 - y1:.5f},{score:.7f},{index + 1},-1,-1\n"
 
 
-def _file_per_shot(folder: Path, line: Callable[[Shot, Row], str]) -> Write:
+def _file_per_shot(folder: Path, line: Callable[[Shot, Row], str]) -> Iterator[Write]:
+    """These formats' rows have no place for the input size, so a table beside them has it."""
+
     def write(shot: Shot, found: sv.Detections) -> None:
         write_result(folder / f"{shot.name}.txt", "".join(line(shot, row) for row in rows(found)))
+        add([shot.source.file_name, shot.frame, shot.input_size])
 
-    return write
+    with csv_table(folder / _SIZES, ["file", "frame", "input_size"]) as add:
+        yield write
 
 
 def _write_classes(folder: Path, classes: Sequence[str]) -> None:
@@ -136,7 +141,7 @@ def planned_files(kind: str, folder: Path, sources: Iterable[Source]) -> list[Pa
     """The files that a format may replace."""
     if kind in _TABLES:
         return [folder / _TABLES[kind]]
-    files: list[Path] = []
+    files = [folder / _SIZES]
     for source in sources:
         if source.is_video:
             files += (folder / f"{source.name}{_FRAMES}").glob("*.txt")
