@@ -50,6 +50,10 @@ class Visitor:
         self._page.locator("#intake input[type=file]").first.set_input_files(picture)
         return self._page.evaluate("window.stopwatch")
 
+    def wait_until_final(self) -> None:
+        self._page.wait_for_selector(".viewer[data-final=true]")
+        self._page.wait_for_timeout(500)  # it goes on to draw the close-ups
+
     def explain(self, picture: Path, models: list[str]) -> None:
         for label, model in zip(("Left model", "Right model"), models, strict=True):
             self._page.get_by_label(label).first.click()

@@ -54,7 +54,7 @@ def command(*arguments: object) -> None:
 
 
 @contextmanager
-def serving() -> Iterator[Server]:
+def serving(**variables: str) -> Iterator[Server]:
     """The app on a free port of this machine alone. It downloads nothing."""
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
@@ -63,6 +63,7 @@ def serving() -> Iterator[Server]:
         "GRADIO_SERVER_PORT": str(port),
         "GRADIO_SHARE": "false",
         "UAVDEMO_EXAMPLES_URL": "",
+        **variables,
     }
     url, arguments = f"http://{HOST}:{port}", [sys.executable, "-u", "-m", "uavdemo", "app"]
     with (

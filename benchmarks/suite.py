@@ -15,6 +15,7 @@ from benchmarks.features import time_export, time_start_up, time_tiling
 from benchmarks.inference import time_inference
 from benchmarks.timing import Timing
 from benchmarks.training import time_steps
+from benchmarks.visitors import time_visitors
 from uavdemo.classes import VISDRONE_CLASSES
 from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import read_image
@@ -36,6 +37,7 @@ PARTS: dict[str, Callable[[], Iterable[Timing]]] = {
         read_labels(STREET.picture.with_suffix(".txt"), STREET.picture, VISDRONE_CLASSES)
     ),
     "app": partial(in_scratch_folders, time_app, time_batches),
+    "visitors": partial(in_scratch_folders, time_visitors),
     "features": partial(
         in_scratch_folders, time_start_up, time_evaluation, time_tiling, time_export
     ),

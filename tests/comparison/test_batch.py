@@ -10,6 +10,7 @@ from PIL import Image
 from tests.stand_ins import CLASSES, BlockDetector, blocks
 from uavdemo import InputError, read_image
 from uavdemo.comparison.batch import WORKERS, BatchRun, Options, Workload
+from uavdemo.comparison.writers import WRITERS
 from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.data.predictions import read_predictions
 from uavdemo.data.sources import find_sources
@@ -51,6 +52,17 @@ def run_batch(paths, detectors, out, *formats):
 def table(path):
     with path.open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def test_every_format_states_each_models_own_input_size(tmp_path):
+    models = [BlockDetector("a", input_size=640), BlockDetector("b")]
+    run_batch([save(tmp_path / "p.png", CAR)], models, tmp_path / "out", *WRITERS)
+    for name, size in (("a", "640 px"), ("b", "1024 px")):
+        out = tmp_path / "out" / name
+        rows = json.loads((out / "coco/predictions.json").read_text())
+        for file in ("csv/predictions.csv", "yolo/input_sizes.csv", "visdrone/input_sizes.csv"):
+            rows += table(out / file)
+        assert [row["input_size"] for row in rows] == [size] * 4
 
 
 @pytest.mark.parametrize("kind", ["coco", "yolo", "visdrone", "csv"])
@@ -143,7 +155,8 @@ def test_a_picture_that_a_model_fails_on_costs_only_that_picture(tmp_path):
 
 def test_a_video_gives_a_side_by_side_video_and_counts_over_time(tmp_path):
     clip = save_video(tmp_path / "clip.mp4", 6)
-    assert Workload.of(find_sources([clip])) == Workload(6, 6 * 320 * 200, pytest.approx(0.6))
+    work = Workload.of(find_sources([clip]))
+    assert (work.shots, work.shapes, work.longest_video) == (6, {(320, 200): 6}, pytest.approx(0.6))
     [outcome] = run_batch([clip], two_models(), out := tmp_path / "out", "yolo")
     assert [frame.image.shape[1] for frame in read_frames(out / "clip.compare.mp4")] == [640] * 6
     counts = [(row["seconds"], row["objects"]) for row in table(out / "counts.csv")[1:6:2]]

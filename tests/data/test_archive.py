@@ -74,3 +74,39 @@ def test_a_local_data_yaml_may_point_elsewhere(tmp_path):
     outside = write(tmp_path / "outside", in_format("yolo"))
     write(tmp_path, {"d/data.yaml": f"names: [car, van]\npath: {outside}\nval: images"})
     assert list(read_dataset(tmp_path / "d").annotations) == [outside / "images/a.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("rows.txt", "0 1 1 1 1\n" * 2000),
+        ("mac.txt", "0 1 1 1 1\r" * 2000),
+        ("line.csv", "1," * 32_000),
+        ("coco.json", "[" + "{}," * 2000 + "{}]"),
+        ("voc.xml", "<a/>" * 32_000),
+    ],
+    ids=lambda value: value[:9],
+)
+def test_rows_are_counted_in_any_format_before_one_is_read(tmp_path, room, name, text):
+    archive = zip_of(write(tmp_path / "d", in_format("visdrone") | {name: text}))
+    with pytest.raises(InputError, match=r"holds about 2,0\d\d rows; the limit is 1,000"):
+        read_dataset(archive, unpacking=Unpacking(room, max_rows=1000))
+    assert not list(room.iterdir())
+
+
+def test_what_zipfile_would_hold_in_memory_is_refused_from_the_header(tmp_path, room):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("a.txt", "0")
+    with pytest.raises(InputError, match="unusual compression"):
+        read_dataset(tmp_path / "a.zip", unpacking=Unpacking(room, deflate_only=True))
+    with zipfile.ZipFile(tmp_path / "b.zip", "w") as archive:
+        for number in range(20):
+            archive.writestr(f"{number:060000}/", "")
+    with pytest.raises(InputError, match="lists too many files"):
+        read_dataset(tmp_path / "b.zip", unpacking=Unpacking(room, max_files=100))
+
+
+def test_an_endless_class_name_is_refused(tmp_path):
+    files = in_format("yolo") | {"data.yaml": f"names: [{'x' * 5000}, b]\nval: images"}
+    with pytest.raises(InputError, match="has 5,000 characters; the limit is 100"):
+        read_dataset(write(tmp_path, files))

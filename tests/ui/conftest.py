@@ -128,7 +128,7 @@ def serve_blocks():
     """Serves a gr.Blocks from this process, for tests that bring a page or a stand-in model."""
     pages = []
 
-    def serve(blocks):
+    def serve(blocks, **options):
         pages.append(blocks)
         _, url, _ = blocks.launch(
             server_name="127.0.0.1",
@@ -136,6 +136,7 @@ def serve_blocks():
             prevent_thread_lock=True,
             quiet=True,
             **look(),
+            **options,
         )
         return Server(url, os.getpid(), None)
 

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from uavdemo import InputError
+from uavdemo.ui import turns
 from uavdemo.ui.handlers import PRIVATE, dimming
 from uavdemo.ui.requests import Job, Progress, Requests
 from uavdemo.ui.settings import Settings
@@ -110,23 +111,31 @@ def test_a_visit_is_forgotten_once_it_has_lain_unused(visit, serve_blocks, count
     expect(page.get_by_text("1 clicks")).to_be_visible()
 
 
-def test_jobs_wait_in_line_say_their_place_and_end_when_stale():
+def test_jobs_run_side_by_side_wait_for_memory_and_end_when_stale(monkeypatch):
+    monkeypatch.setattr(turns.memory, "size", 10**9)
     working, mine, theirs = threading.Event(), Requests(), Requests()
 
     def endless():
-        while True:
-            yield Progress("Counting", 1, 2)
-            working.set()
+        with turns.room(10**9, "all"):
+            while True:
+                yield Progress("Counting", 1, 2)
+                working.set()
+                time.sleep(0.01)
 
-    def answer():
-        yield Progress("Thinking")
+    def answer(size):
+        with turns.room(size, "some"):
+            yield Progress("Thinking")
         return 42
 
-    first, second = Job(theirs.begin(), endless), Job(mine.begin(), answer)
+    first = Job(theirs.begin(), endless)
     assert working.wait(10) and first.progress.title == "Counting"
-    assert second.progress.title == "Waiting: place 1 in the queue"
+    list((small := Job(Requests().begin(), lambda: answer(1000))).follow())
+    assert small.result == 42
+    second = Job(mine.begin(), lambda: answer(10**8))
+    assert any(step.title == "Waiting: place 1 in the queue" for step in second.follow())
     theirs.cancel()
     list(second.follow())
+    assert first._ended.wait(10)
     assert (first.ended, first.result, first.error, second.result) == (True, None, None, 42)
 
 

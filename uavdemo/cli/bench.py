@@ -22,7 +22,7 @@ def bench(
     parts: Annotated[
         list[str] | None,
         typer.Option(
-            "--only", help="inference, training, explain, app or features; may be repeated."
+            "--only", help="inference, training, explain, app, visitors or features; repeatable."
         ),
     ] = None,
     as_json: AsJson = False,

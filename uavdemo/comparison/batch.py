@@ -1,10 +1,12 @@
 """Running one or two models over many pictures and videos."""
 
 import errno
+import math
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, takewhile
@@ -15,13 +17,13 @@ import numpy as np
 
 from uavdemo.comparison import LOWEST_SCORE
 from uavdemo.comparison.drawing import shrunk
-from uavdemo.comparison.outputs import FrameDetections, Outputs
+from uavdemo.comparison.outputs import FrameDetections, Outputs, drawing_bytes
 from uavdemo.comparison.predictions import Predictions, detectors_on
 from uavdemo.comparison.run import run_models
 from uavdemo.comparison.submission import SUBMISSION, left_out
 from uavdemo.comparison.writers import Shot
 from uavdemo.data.dataset import Dataset
-from uavdemo.data.pictures import MAX_PIXELS, picture_size, read_image
+from uavdemo.data.pictures import MAX_PIXELS, decoding_bytes, picture_size, read_image
 from uavdemo.data.result_files import result_file
 from uavdemo.data.saving import save_picture
 from uavdemo.data.sources import Source
@@ -32,13 +34,15 @@ from uavdemo.metrics.class_names import ClassMap, listing
 from uavdemo.metrics.ground_truth import GroundTruth
 from uavdemo.metrics.protocols import COCO, Protocol
 from uavdemo.models.limits import LOWEST_CONFIDENCE
+from uavdemo.turns import turn
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 # While one worker has the models, another reads or draws. Mosaics go alone, to bound memory.
 WORKERS = 3
-MOSAIC_PIXELS = 25_000_000
+MOSAIC_PIXELS = 10_000_000
+VIDEO_BYTES = 50  # for each pixel of a frame: the decoder's frames, the workers' and the encoder's
 THUMBNAIL_SIDE = 640
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -57,6 +61,7 @@ class Options:
     class_map: ClassMap = field(default_factory=ClassMap)
     labels: Dataset | None = None  # for those of the pictures that it holds
     protocol: Protocol = COCO
+    max_boxes: int | None = None  # of one model on one picture
 
 
 @dataclass
@@ -80,26 +85,38 @@ class Outcome:
         return f"{self.source.file_name}: damaged frames left out: {self.damaged_frames:,}"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workload:
     """The size of a job, from the files' headers. A file that cannot be read counts as one shot."""
 
-    shots: int
-    pixels: int
-    longest_video: float
+    shots: int = 0
+    shapes: Counter[tuple[int, int]] = field(default_factory=Counter)  # of the shots
+    longest_video: float = 0
+    memory: int = 0  # about the most bytes that it takes at a time
+
+    @property
+    def pixels(self) -> int:
+        return sum(math.prod(shape) * count for shape, count in self.shapes.items())
 
     @classmethod
     def of(cls, sources: Sequence[Source], max_rate: float | None = None) -> "Workload":
-        shots, pixels, longest = 0, 0, 0.0
+        work = cls()
         for source in sources:
-            frames, each = 1, 0 if source.is_video else _picture_pixels(source)
-            if source.is_video:
-                with suppress(Exception):  # reported when its turn comes
+            frames = 1
+            with suppress(Exception):  # reported when its turn comes
+                if source.is_video:
                     info = video_info(source.path)
-                    frames, each = info.frame_count(max_rate), info.pixels
-                    longest = max(longest, info.seconds)
-            shots, pixels = shots + frames, pixels + frames * each
-        return cls(shots, pixels, longest)
+                    frames, shape = info.frame_count(max_rate), info.shape
+                    work.longest_video = max(work.longest_video, info.seconds)
+                    memory = VIDEO_BYTES * info.pixels
+                else:
+                    shape = picture_size(source.path)
+                    memory = decoding_bytes(source.path) + drawing_bytes(*shape)
+                    memory *= 1 if math.prod(shape) > MOSAIC_PIXELS else WORKERS
+                work.shapes[shape] += frames
+                work.memory = max(work.memory, memory)
+            work.shots += frames
+        return work
 
 
 class BatchRun:
@@ -185,12 +202,17 @@ class BatchRun:
         with _failing_alone(outcome):
             image = read_image(source.path, self._options.max_pixels)
             detections = self._look(source, image)
-            for stem, drawing in self.outputs.draw(image, detections):
-                outcome.drawings.append(save_picture(drawing, stem))
-                if self._options.thumbnails and not outcome.preview:
-                    small = shrunk(drawing, THUMBNAIL_SIDE)
-                    outcome.preview = save_picture(small, self._options.thumbnails / source.name)
+            with turn():
+                self._save_drawings(outcome, image, detections)
         return outcome, None if outcome.error else detections
+
+    def _save_drawings(self, outcome: Outcome, image: np.ndarray, found: FrameDetections) -> None:
+        thumbnails = self._options.thumbnails
+        for stem, drawing in self.outputs.draw(image, found):
+            outcome.drawings.append(save_picture(drawing, stem))
+            if thumbnails and not outcome.preview:
+                small = shrunk(drawing, THUMBNAIL_SIDE)
+                outcome.preview = save_picture(small, thumbnails / outcome.source.name)
 
     def _video(self, source: Source) -> Iterator[Outcome]:
         outcome = Outcome(source)
@@ -215,7 +237,8 @@ class BatchRun:
     def _frames(self, source: Source, outcome: Outcome) -> Iterator[FrameDetections]:
         def look(frame: Frame) -> tuple[FrameDetections, list[tuple[Path, np.ndarray]]]:
             detections = self._look(source, frame.image, frame)
-            return detections, list(self.outputs.draw(frame.image, detections))
+            with turn():
+                return detections, list(self.outputs.draw(frame.image, detections))
 
         def count_damage() -> None:
             outcome.damaged_frames += 1
@@ -263,6 +286,8 @@ class BatchRun:
             raise
         except Exception as error:
             raise InputError(f"a model failed on it ({describe(error)})") from error
+        if (count := max(map(len, comparison.detections.values()))) > (options.max_boxes or count):
+            raise InputError(f"a model gives {count:,} boxes; the limit is {options.max_boxes:,}")
         shot = Shot(source, image.shape[1], image.shape[0], frame.number if frame else None)
         return FrameDetections(shot, comparison, frame.seconds if frame else None)
 
@@ -327,7 +352,7 @@ def _in_order(work: Callable[[T], R], items: Iterable[T], workers: int) -> Itera
     with ThreadPoolExecutor(workers) as pool:
         try:
             for item in items:
-                pending.append(pool.submit(work, item))
+                pending.append(pool.submit(copy_context().run, work, item))
                 if len(pending) == workers:
                     yield pending.popleft().result()
         except InputError:  # a video broke off: its last good frames still count

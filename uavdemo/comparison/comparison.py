@@ -1,10 +1,11 @@
 """Any number of models on one picture: the one answer that every tab, file and command reads."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import supervision as sv
@@ -16,6 +17,8 @@ from uavdemo.errors import InputError
 from uavdemo.metrics.class_names import ClassMap, name_key
 from uavdemo.metrics.ground_truth import FALSE_ALARM, IGNORED, GroundTruth
 
+T = TypeVar("T")
+
 _MATCHES = {FALSE_ALARM: Match.FALSE_ALARM, IGNORED: Match.IGNORED}
 
 
@@ -23,6 +26,14 @@ class Tally(NamedTuple):
     hits: int
     false_alarms: int
     misses: int
+
+
+class _computed_once(cached_property[T]):
+    """Python 3.11 has one lock for all instances, with which a mosaic holds up every picture."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        super().__init__(compute)
+        self.lock = nullcontext()
 
 
 class InputSize(NamedTuple):
@@ -78,7 +89,7 @@ class Comparison:
         """The same objects, with these classes hidden."""
         return replace(self, hidden=frozenset(map(name_key, classes)))
 
-    @cached_property
+    @_computed_once
     def objects(self) -> list[Object]:
         """Every object that has a label or a box, also if that is under the threshold."""
         kept = [np.flatnonzero(_scores(found) >= self.lowest) for found in self.detections.values()]
@@ -92,7 +103,7 @@ class Comparison:
         sides.append(Side(labels.xyxy, keys, np.ones(len(labels)), np.arange(len(labels))))
         return [self._object(at, each, boxes, labels) for at, each in enumerate(group(sides))]
 
-    @cached_property
+    @_computed_once
     def shown(self) -> list[Object]:
         """The objects that some model finds, as a class that is not hidden."""
         return [

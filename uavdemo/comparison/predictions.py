@@ -3,19 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
 import supervision as sv
 
 from uavdemo.data.archive import Unpacking
 from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.data.numbering import Numbering
 from uavdemo.data.predictions import read_predictions
-from uavdemo.inference.base import Detector
 from uavdemo.metrics.results import Run
 
+if TYPE_CHECKING:
+    from uavdemo.inference.base import Detector
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False)
 class Predictions:
     """Those in another tool's files, or those of a model that we ran."""
 
@@ -38,26 +40,15 @@ class Predictions:
         files = read_predictions(path, dataset, unpacking, numbering)
         return cls(name or path.stem, files.classes, files.detections, files.notes)
 
-    def on(self, picture: Path) -> Detector:
+    def on(self, picture: Path) -> "Detector":
+        from uavdemo.comparison.replay import Replay  # scoring a file needs no detector
+
         found = self.detections.get(picture)
         found = make_detections([], [], [], []) if found is None else found
         return Replay(self.name, self.classes, found)
 
 
-class Replay(Detector):
-    """Gives one picture's stored boxes. Nobody knows at which size they were found."""
-
-    runtime_name = "prediction file"
-
-    def __init__(self, name: str, classes: Sequence[str], found: sv.Detections) -> None:
-        super().__init__(name, classes, input_size=None)
-        self._found = found
-
-    def detect(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
-        return self._found.select(np.asarray(self._found.confidence) >= conf)
-
-
-def detectors_on(models: Sequence[Detector | Predictions], picture: Path) -> list[Detector]:
+def detectors_on(models: Sequence["Detector | Predictions"], picture: Path) -> list["Detector"]:
     return [each.on(picture) if isinstance(each, Predictions) else each for each in models]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from uavdemo.comparison import LOWEST_SCORE
 from uavdemo.comparison.comparison import Comparison, InputSize
-from uavdemo.comparison.predictions import Replay
+from uavdemo.comparison.replay import Replay
 from uavdemo.comparison.rules import parse_rules
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.pictures import read_image
@@ -80,7 +80,7 @@ def run_models(
     thresholds = [detector.threshold(each) for detector, each in zip(detectors, confs, strict=True)]
     lowest = min(LOWEST_SCORE, *thresholds)
     found = [detector(image, conf=min(lowest, down_to), size=size) for detector in detectors]
-    sizes = [input_size(detector, image, size) for detector in detectors]
+    sizes = [input_size(detector, (image.shape[1], image.shape[0]), size) for detector in detectors]
     return Comparison(
         dict(zip(names, found, strict=True)),
         dict(zip(names, thresholds, strict=True)),
@@ -93,10 +93,10 @@ def run_models(
     )
 
 
-def input_size(detector: Detector, image: np.ndarray, size: int | None) -> InputSize | None:
+def input_size(detector: Detector, shape: tuple[int, int], size: int | None) -> InputSize | None:
     if isinstance(detector, Replay) or not (size or detector.input_size):
         return None
-    passes = detector.passes(image.shape[1], image.shape[0], size)
+    passes = detector.passes(*shape, size)
     return InputSize(passes[-1].long_side, tiled=len(passes) > 1)
 
 

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
+import numpy as np
+
 from uavdemo.errors import InputError
 
 # zipfile raises RuntimeError for a password and NotImplementedError for an unknown compression.
@@ -25,6 +27,13 @@ _UNREADABLE = (
 )
 
 _TEXT = (".txt", ".json", ".xml", ".csv", ".yaml", ".yml", ".names", ".labels")
+# Signs, and how many of them count as a row. One endless line costs as much as many short ones.
+_ROW_MARKS = {
+    ".txt": {b"\n": 1, b"\r": 1, b",; \t": 16},
+    ".json": {b"{": 1, b"[": 3, b",": 16},
+    ".xml": {b"<": 16, b"=": 16},
+}
+_INDEX_BYTES = 1000  # for each file; an index is held in memory at ten times its size
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,20 @@ class Unpacking:
     max_label_bytes: int = 4 * 10**9
     """Of text, JSON and XML, which unlike pictures are held in memory."""
     max_files: int = 500_000
+    max_rows: int | None = None
+    """Of all those files, by `count_rows`. Short rows take far more memory than their bytes."""
+    deflate_only: bool = False
+    """Python expands bzip2 and LZMA in memory, whatever size the entry declares."""
+
+
+def count_rows(path: Path) -> int:
+    """About how many boxes a file of labels or predictions holds, without parsing it."""
+    counts = np.zeros(256, int)
+    with path.open("rb") as file:
+        while chunk := file.read(2**20):
+            counts += np.bincount(np.frombuffer(chunk, np.uint8), minlength=256)
+    marks = _ROW_MARKS.get(path.suffix.lower(), _ROW_MARKS[".txt"])
+    return max(int(counts[list(signs)].sum()) // per_row for signs, per_row in marks.items())
 
 
 @contextmanager
@@ -56,6 +79,7 @@ def unpacked(archive: Path, unpacking: Unpacking) -> Iterator[Path]:
 
 def _extract(archive: Path, folder: Path, unpacking: Unpacking) -> None:
     try:
+        _check_index(archive, unpacking)
         with zipfile.ZipFile(archive) as opened:
             entries = [
                 entry for entry in opened.infolist() if not entry.filename.endswith(("/", "\\"))
@@ -67,11 +91,22 @@ def _extract(archive: Path, folder: Path, unpacking: Unpacking) -> None:
                 # zipfile stops at the size an entry declares, so the limits cannot be lied past.
                 with opened.open(entry) as packed, target.open("xb") as file:
                     shutil.copyfileobj(packed, file)
+        if most := unpacking.max_rows:
+            rows = sum(count_rows(path) for path in targets if path.suffix.lower() in _TEXT)
+            if rows > most:
+                raise InputError(f"{archive}: holds about {rows:,} rows; the limit is {most:,}")
     except InputError:
         raise
     except _UNREADABLE as error:
         cause = "it has a password" if "password" in str(error) else error
         raise InputError(f"{archive}: cannot be unpacked: {cause}") from None
+
+
+def _check_index(archive: Path, limits: Unpacking) -> None:
+    with archive.open("rb") as file:
+        end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
+    if end and end[zipfile._ECD_SIZE] > _INDEX_BYTES * max(limits.max_files, 1000):  # type: ignore[attr-defined]
+        raise InputError(f"{archive}: lists too many files; the limit is {limits.max_files:,}")
 
 
 def _check_limits(
@@ -82,6 +117,9 @@ def _check_limits(
         raise InputError(
             f"{archive}: holds {len(entries):,} files; the limit is {limits.max_files:,}"
         )
+    usual = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
+    if limits.deflate_only and any(entry.compress_type not in usual for entry in entries):
+        raise InputError(f"{archive}: has an unusual compression; zip it again with the default")
     text = sum(entry.file_size for entry in entries if entry.filename.lower().endswith(_TEXT))
     for size, most, bound in (
         (total, limits.max_bytes, "in all; the limit is"),

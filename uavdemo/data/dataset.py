@@ -8,6 +8,8 @@ import numpy as np
 import supervision as sv
 from numpy.typing import ArrayLike
 
+from uavdemo.classes import check_class_names
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -49,11 +51,12 @@ def make_detections(
 ) -> sv.Detections:
     """Labels or predictions, with each box's class name beside its index."""
     ids = np.asarray(class_ids, dtype=int)
+    names = check_class_names([classes[index] for index in ids.tolist()], "Labels or predictions")
     return sv.Detections(
         xyxy=np.asarray(xyxy, dtype=float).reshape(-1, 4),
         class_id=ids,
         confidence=None if scores is None else np.asarray(scores, dtype=float),
-        data={"class_name": np.array([classes[index] for index in ids.tolist()], dtype=str)},
+        data={"class_name": np.array(names, dtype=str)},
     )
 
 

@@ -2,6 +2,8 @@
 
 import io
 import logging
+import math
+import mmap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,10 +15,12 @@ import numpy as np
 import pillow_heif
 import tifffile
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from uavdemo.data.bands import named_bands
 from uavdemo.data.samples import strips, to_rgb8
 from uavdemo.errors import InputError
+from uavdemo.turns import turn
 
 MAX_PIXELS = 250_000_000
 PICTURE_SUFFIXES = frozenset(
@@ -29,6 +33,7 @@ _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # Decoded straight into an array: Pillow's own copy takes longer and doubles the memory.
 _PLAIN_MODES = ("RGB", "RGBA", "L")
 _JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
+_DECODER_BYTES = {"WEBP": 16, "JPEG2000": 24, "BMP": 7, "PNG": 7, "GIF": 5}  # for each pixel
 _MAX_BANDS = 16  # beyond this many, bands count against the pixel limit
 
 pillow_heif.register_heif_opener()
@@ -41,7 +46,7 @@ for library in ("tifffile", "imagecodecs"):  # a damaged file gets one message: 
 
 def read_image(path: str | Path, max_pixels: int = MAX_PIXELS) -> np.ndarray:
     """The picture as upright RGB, uint8, H×W×3. Deeper samples are stretched to 8 bits."""
-    with _opened(Path(path), max_pixels) as source:
+    with turn(), _opened(Path(path), max_pixels) as source:
         if isinstance(source, tifffile.TiffPage):
             pixels = _tiff_pixels(source)
         elif source.format in ("JPEG", "MPO"):
@@ -51,6 +56,64 @@ def read_image(path: str | Path, max_pixels: int = MAX_PIXELS) -> np.ndarray:
         else:
             pixels = _pixels(source)
         return _upright(pixels, _orientation(source))
+
+
+def read_draft(path: Path, long_side: int) -> np.ndarray:
+    """As `read_image`, but a JPEG may come smaller, down to `long_side`, and so sooner."""
+    with turn(), _opened(path, MAX_PIXELS) as source:
+        if _drafted(source, long_side):
+            return _upright(np.asarray(source), _orientation(source))
+    return read_image(path)
+
+
+def _drafted(source: Image.Image | tifffile.TiffPage, long_side: int) -> bool:
+    """Whether it is now set to decode at a smaller scale."""
+    if not isinstance(source, JpegImageFile) or source.mode != "RGB":
+        return False
+    if "progressive" in source.info or _file_lacks_end(source):
+        return False
+    width, height = (side * long_side // max(source.size) or 1 for side in source.size)
+    return bool(source.draft("RGB", (width, height)))
+
+
+def _file_lacks_end(jpeg: Image.Image) -> bool:
+    with mmap.mmap(jpeg.fp.fileno(), 0, access=mmap.ACCESS_READ) as content:  # type: ignore[attr-defined]
+        return _lacks_end(content)
+
+
+def _lacks_end(jpeg: bytes | mmap.mmap) -> bool:
+    end = jpeg.rfind(_JPEG_END)
+    return end < 0 or jpeg.find(_JPEG_SCAN, end) >= 0
+
+
+def decoding_bytes(path: Path, draft_side: int | None = None) -> int:
+    """About the most memory that `read_image` or `read_draft` takes, from the header alone."""
+    with _opened(path, MAX_PIXELS) as source:
+        if draft_side and _drafted(source, draft_side):
+            return 7 * math.prod(_stored_size(source))
+        pixels, turned = math.prod(_stored_size(source)), _orientation(source) > 1
+        if isinstance(source, tifffile.TiffPage):
+            samples, piece = source.nbytes, math.prod(source.chunks) * source.bitspersample // 8
+            decoding = samples + (piece if source.compression != 1 or source.is_tiled else 0)
+            if source.bitspersample > 8:  # the three bands that are shown may be copied
+                decoding += 3 * pixels * (1 + source.bitspersample // 8)
+            elif source.shape[2:] != (3,):
+                decoding += 3 * pixels
+        else:
+            decoding = pixels * _bytes_a_pixel(source) + path.stat().st_size
+        return max(decoding, 6 * pixels * turned)
+
+
+def _bytes_a_pixel(picture: Image.Image) -> int:
+    bands = len(picture.getbands())
+    if picture.format in ("JPEG", "MPO"):
+        decoded = {"RGB": 3, "L": 4}.get(picture.mode, 7)
+        twice = _file_lacks_end(picture)
+        return decoded * (1 + twice) + twice * 3 + 2 * bands * ("progressive" in picture.info)
+    if picture.format == "PNG" and picture.mode in _PLAIN_MODES:
+        deep = "16" in str(picture.tile[0].args)  # type: ignore[attr-defined]
+        return 2 * bands + 3 if deep else max(bands, 3) + (bands == 1)
+    return _DECODER_BYTES.get(picture.format or "", 12)
 
 
 def picture_size(path: str | Path) -> tuple[int, int]:
@@ -187,7 +250,7 @@ def _jpeg_pixels(content: bytes, mode: str) -> np.ndarray:
             return to_rgb8(imagecodecs.jpeg8_decode(content))
         return _pixels(Image.open(io.BytesIO(content), formats=["JPEG"]))
 
-    if content.rfind(_JPEG_END) > content.rfind(_JPEG_SCAN):
+    if not _lacks_end(content):
         return decoded(content)
     # Decoders make up what is missing. If only the end marker is, what follows changes no pixel.
     content = content.rstrip(b"\xff")

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import supervision as sv
 
-from uavdemo.classes import name_key
+from uavdemo.classes import check_class_names, name_key
 from uavdemo.data.archive import Unpacking, unpacked
 from uavdemo.data.dataset import Dataset, make_detections, spread
 from uavdemo.data.formats.tree import Tree, count_note
@@ -77,7 +77,9 @@ def _read(
         )
     written = dict.fromkeys(chain.from_iterable(f.labels for f in results.by_picture.values()))
     spelled = [label for label in written if label not in results.numbers]
-    classes = list(dict.fromkeys([*results.classes, *names.values(), *spelled]))
+    classes = check_class_names(
+        dict.fromkeys([*results.classes, *names.values(), *spelled]), source
+    )
     index_of = {name: index for index, name in enumerate(classes)}
     ids = {label: index_of[name] for label, name in (names | {n: n for n in spelled}).items()}
     detections = {p: _detections(rows[p], boxes[p], ids, classes) for p in rows}

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from uavdemo.classes import check_class_names
 from uavdemo.data.archive import Unpacking, unpacked
 from uavdemo.data.dataset import Dataset
 from uavdemo.data.formats import detect, yolo_config
@@ -84,6 +85,7 @@ def _finished(source: Path, dataset: Dataset) -> Dataset:
         raise InputError(
             f"{source}: has {len(dataset.classes):,} classes; the limit is {MAX_CLASSES:,}"
         )
+    check_class_names(dataset.classes, source)
     dataset = without_ignored_classes(dataset)
     for picture, regions in dataset.ignored.items():
         if len(regions) > MAX_REGIONS:

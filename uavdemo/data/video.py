@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from uavdemo.errors import InputError
+from uavdemo.turns import turn
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".ts", ".mpg", ".mpeg"}
@@ -29,9 +30,13 @@ _BT601 = 6  # FFmpeg's number for the matrix that OpenCV converts with
 
 @dataclass(frozen=True)
 class VideoInfo:
-    pixels: int  # of one frame
+    shape: tuple[int, int]  # a frame's width and height, before it is turned upright
     rate: float  # frames a second
     seconds: float  # 0 if the file does not say
+
+    @property
+    def pixels(self) -> int:
+        return math.prod(self.shape)
 
     def frame_count(self, max_rate: float | None = None) -> int:
         """An estimate, from the header."""
@@ -48,6 +53,12 @@ class Frame:
 def video_info(path: Path) -> VideoInfo:
     with _opened(path) as stream:
         return _info(stream)
+
+
+def count_frames(path: Path, most: int) -> int:
+    """Those that the file really holds, whatever it states, and without decoding any."""
+    with _opened(path) as stream:
+        return sum(1 for _ in islice(_Packets(stream).read(), most))
 
 
 def read_frames(
@@ -88,13 +99,15 @@ class _Packets:
 
     def decoded(self) -> Iterator[av.VideoFrame | None]:
         """None stands for a damaged packet."""
-        for packet in chain(self._read(), [None]):  # None drains the decoder
+        for packet in chain(self.read(), [None]):  # None drains the decoder
             try:
-                yield from self._stream.decode(packet)
+                with turn():
+                    frames = self._stream.decode(packet)
+                yield from frames
             except av.FFmpegError:
                 yield None
 
-    def _read(self) -> Iterator[av.Packet]:
+    def read(self) -> Iterator[av.Packet]:
         stream, failures = self._stream, 0
         # A file that counts its frames states the picture's own length. Any other states when
         # its last track ends, which may be the sound.
@@ -172,7 +185,7 @@ def _info(stream: av.VideoStream) -> VideoInfo:
         seconds -= _start(stream) if _start(stream) < seconds else 0
     # A bare stream has no timestamps, and FFmpeg makes up an average for it.
     rate = (stream.average_rate if seconds else None) or stream.guessed_rate or 25
-    return VideoInfo(math.prod(_shown_size(stream.cctx, stream)), float(rate), seconds)
+    return VideoInfo(_shown_size(stream.cctx, stream), float(rate), seconds)
 
 
 def _stated_seconds(stream: av.VideoStream) -> float:

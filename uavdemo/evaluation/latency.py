@@ -15,6 +15,7 @@ from uavdemo.data.dataset import spread
 from uavdemo.data.pictures import read_image
 from uavdemo.evaluation.steps import Step, Steps
 from uavdemo.metrics.results import Run
+from uavdemo.turns import turn
 
 if TYPE_CHECKING:
     from uavdemo.inference.base import Detector
@@ -39,7 +40,9 @@ def time_models(
             for at in (at for at, plan in enumerate(plans) if size in plan):
                 yield Step(f"Timing {detectors[at].name}", done := done + 1, total)
                 # The better of two calls, as the first on a new shape may have to compile.
-                calls = timeit.repeat(partial(detectors[at], image, size=size), repeat=2, number=1)
+                with turn():  # as one, or the wait for each would be timed too
+                    call = partial(detectors[at], image, size=size)
+                    calls = timeit.repeat(call, repeat=2, number=1)
                 times[at, size].append(min(calls) * 1000)
     now = datetime.now(UTC).isoformat()
     return [

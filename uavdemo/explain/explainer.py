@@ -7,7 +7,7 @@ import numpy as np
 import supervision as sv
 
 from uavdemo.comparison.comparison import Comparison
-from uavdemo.comparison.predictions import Replay
+from uavdemo.comparison.replay import Replay
 from uavdemo.errors import InputError
 from uavdemo.explain import curves
 from uavdemo.explain.cam.maps import cam, choose_layer

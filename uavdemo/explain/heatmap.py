@@ -44,7 +44,7 @@ def heatmap(
     threshold = detector.threshold(conf)
     lowest = min(threshold, LOWEST_SCORE)
     found = {detector.name: Passes(detector, image, size).detections(lowest)}
-    sizes = {detector.name: input_size(detector, image, size)}
+    sizes = {detector.name: input_size(detector, (image.shape[1], image.shape[0]), size)}
     comparison = Comparison(
         found, {detector.name: threshold}, size=size, lowest=lowest, input_sizes=sizes
     )

@@ -19,6 +19,7 @@ from uavdemo.inference.base import Detector, check_image
 from uavdemo.inference.detector import NetworkDetector
 from uavdemo.inference.tiling import Pass
 from uavdemo.models.limits import LOWEST_CONFIDENCE
+from uavdemo.turns import turn
 
 T = TypeVar("T")
 
@@ -56,7 +57,8 @@ class Passes:
     ) -> sv.Detections:
         """One pass over any pixels."""
         run = self.detector.candidates if before_nms else self.detector.detect
-        return run(pixels, max(conf, LOWEST_CONFIDENCE), long_side)
+        with turn():
+            return run(pixels, max(conf, LOWEST_CONFIDENCE), long_side)
 
     def found_in(self, tile: Pass, conf: float = 0, before_nms: bool = False) -> sv.Detections:
         """The pass's boxes in the picture's pixels, before the passes are merged."""

@@ -20,7 +20,7 @@ from uavdemo.inference.ranges import Ranges, fingerprint
 from uavdemo.inference.sampling_op import SampleTaps
 from uavdemo.inference.sparse_boxes import BoxTowers, without_box_towers
 
-SHAPES_KEPT = 2  # each holds its own copy of the weights
+SHAPES_KEPT = 3  # a video frame's, a photo's and its tiles'; each has a copy of the weights
 BOXES_DECODED = 512  # in one run
 Shape = tuple[int, ...]
 

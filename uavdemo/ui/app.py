@@ -18,8 +18,10 @@ from uavdemo.ui.compare import opening
 from uavdemo.ui.compare import tab as compare_tab
 from uavdemo.ui.explain import tab as explain_tab
 from uavdemo.ui.gpu import ZERO_GPU, before_forking
+from uavdemo.ui.handlers import MOST_THREADS
 from uavdemo.ui.models import forget_expired, load_all
 from uavdemo.ui.networks import tab as models_tab
+from uavdemo.ui.quota import launch_options
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.shell import Shell
 from uavdemo.ui.storage import private_storage, remove_expired, storage_root
@@ -73,7 +75,8 @@ def serve(settings: Settings) -> None:
         with opening.prepared_afterwards(settings):
             page.launch(
                 **look(),
-                max_file_size=f"{settings.limits.upload_megabytes}mb",
+                **launch_options(settings.limits),
+                max_threads=MOST_THREADS,
                 footer_links=["api", "settings"],
                 enable_monitoring=False,
                 run_history=False,

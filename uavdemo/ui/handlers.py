@@ -12,16 +12,18 @@ from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
 from uavdemo.ui.storage import without_storage_folders
 
-# Event options. Long jobs wait in a line of their own, so they never hold up a single picture.
+MOST_THREADS = 96  # more than the limits below add up to
+
+# Event options. The limits only bound the threads: `turns` shares out the cores and the memory.
 PRIVATE: dict[str, Any] = {"api_visibility": "private"}
 INSTANT: dict[str, Any] = PRIVATE | {"queue": False, "show_progress": "hidden"}
 # For a quick handler whose State others listen to: only the queue reports a State's change.
 SIGNAL: dict[str, Any] = PRIVATE | {"concurrency_limit": None, "show_progress": "hidden"}
-SHORT_JOB: dict[str, Any] = PRIVATE | {"concurrency_id": "short jobs", "concurrency_limit": 2}
-# For a handler that only reports on a Job, which has a line of its own.
+SHORT_JOB: dict[str, Any] = PRIVATE | {"concurrency_id": "short jobs", "concurrency_limit": 8}
+# For a handler that only reports on a Job, which has a thread of its own.
 FOLLOWING: dict[str, Any] = PRIVATE | {
     "concurrency_id": "following",
-    "concurrency_limit": 24,
+    "concurrency_limit": 48,
     "trigger_mode": "multiple",
     "show_progress": "hidden",
 }

@@ -42,6 +42,13 @@ def browser_layers(picture: Path, image: np.ndarray) -> list[Layer]:
     return layers
 
 
+def draft_layers(draft: np.ndarray, shape: tuple[int, int]) -> list[Layer]:
+    """A small copy that stands for a picture of this width and height."""
+    return [
+        Layer(url=file_url(save_picture(draft, scratch_folder() / "draft")), box=(0, 0, *shape))
+    ]
+
+
 def _is_ordinary_jpeg(picture: Path) -> bool:
     """Whether browsers show the file itself just as we read it."""
     try:

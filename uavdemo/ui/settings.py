@@ -12,32 +12,49 @@ ELSEWHERE = "Run uavdemo on your own machine for more"  # ends a message about a
 
 @dataclass(frozen=True)
 class Limits:
+    """None is no limit."""
+
     upload_megabytes: int  # for each file
     pixels: int  # of one picture
+    side: int  # of one picture, since a thin strip has few pixels and many tiles
+    picture_memory: int  # bytes, for the pictures and labels that all visitors have open
     batch_files: int
-    batch_pixels: int | None  # of all pictures and video frames together
-    video_seconds: int | None
-    queue_size: int | None
     keep_seconds: int  # how long uploads and results stay on the server
+    boxes: int | None = None  # on one picture, of its labels or of a model
+    batch_pixels: int | None = None  # of all pictures and video frames together
+    video_seconds: int | None = None
+    video_frames: int | None = None  # in one batch, looked at or not: all are decoded
+    job_passes: int | None = None
+    job_seconds: int | None = None  # of computing, which for an uploaded model no header tells
+    absent_seconds: int | None = None  # after which a job whose page has gone is ended
+    visitor_bytes: int | None = None  # of uploads and results
+    queue_size: int | None = None
 
 
 LOCAL_LIMITS = Limits(
     upload_megabytes=8000,
     pixels=MAX_PIXELS,
+    side=500_000,
+    picture_memory=16 * 10**9,
     batch_files=20_000,
-    batch_pixels=None,
-    video_seconds=None,
-    queue_size=None,
     keep_seconds=24 * 3600,
 )
 HOSTED_LIMITS = Limits(
     upload_megabytes=200,
     pixels=110_000_000,
+    side=50_000,
+    picture_memory=1_000_000_000,
     batch_files=100,
+    keep_seconds=3600,
+    boxes=50_000,
     batch_pixels=2_000_000_000,
     video_seconds=30,
+    video_frames=4_000,
+    job_passes=4_000,
+    job_seconds=20 * 60,
+    absent_seconds=30,
+    visitor_bytes=2 * 10**9,
     queue_size=32,
-    keep_seconds=3600,
 )
 
 

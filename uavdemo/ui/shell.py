@@ -11,6 +11,7 @@ from uavdemo.ui.assets import render, script
 from uavdemo.ui.handlers import SIGNAL, plain_errors
 from uavdemo.ui.handoffs import CompareHandoff, ExplainHandoff
 from uavdemo.ui.settings import Settings
+from uavdemo.ui.turns import share
 from uavdemo.ui.visits import Visits
 
 
@@ -20,6 +21,7 @@ class Shell:
     def __init__(self, settings: Settings, page: gr.Blocks, names: Sequence[str]) -> None:
         self.settings = settings
         self.page = page
+        share(settings.limits)
         gr.HTML(render("notice.html"), js_on_load=script("page.js"), elem_id="notice")
         with gr.Tabs() as self._tab_bar:
             self.tabs = {name: gr.Tab(name, id=name) for name in names}

@@ -15,6 +15,8 @@ from urllib.parse import quote
 from filelock import FileLock
 from gradio.utils import get_upload_folder
 
+from uavdemo.ui.quota import note_result
+
 _PREFIX, _IN_USE, _LOCK = "uavdemo-", "uavdemo-server", "uavdemo-server-lock"
 
 
@@ -26,6 +28,7 @@ def scratch_folder() -> Path:
     """A new folder that the browser may read from. Its name cannot be guessed, and it expires."""
     folder = storage_root() / secrets.token_hex(16)
     folder.mkdir(parents=True)
+    note_result(folder)
     return folder
 
 

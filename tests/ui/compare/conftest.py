@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.stand_ins import BlockDetector, blocks
 from uavdemo.ui import models
 from uavdemo.ui.compare import tab
+from uavdemo.ui.quota import launch_options
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.shell import Shell
 
@@ -51,7 +52,7 @@ def serve_compare(detectors, serve_blocks, handed):
             with shell.tabs["Benchmark"]:
                 shell.send("Compare", gr.Button("Send").click, lambda: handoff)
             shell.remember_visitors()
-        return serve_blocks(page)
+        return serve_blocks(page, **launch_options(shell.settings.limits))
 
     return serve
 

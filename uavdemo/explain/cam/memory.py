@@ -12,6 +12,8 @@ import psutil
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+from uavdemo.turns import turn
+
 # glibc keeps freed memory, which speeds up the next pass. A process this large gives it back.
 CROWDED_BYTES = 2_000_000_000
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
@@ -20,7 +22,7 @@ _one_at_a_time = threading.Lock()
 
 @contextmanager
 def large_computation() -> Iterator[None]:
-    with _one_at_a_time:
+    with _one_at_a_time, turn():
         yield
         if _GLIBC and psutil.Process().memory_info().rss > CROWDED_BYTES:
             _GLIBC.malloc_trim(0)

@@ -1,19 +1,32 @@
 """The job that scores models and prediction files on a visitor's dataset."""
 
-from collections.abc import Sequence
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from uavdemo.data.pictures import picture_size
+from uavdemo.data.pictures import decoding_bytes, picture_size
 from uavdemo.errors import InputError
 from uavdemo.evaluation import steps as evaluation
+from uavdemo.turns import turn
 from uavdemo.ui.benchmark.state import BenchmarkState, Order, Scored, offered_dataset
 from uavdemo.ui.benchmark.zero_gpu import run_in_short_calls
 from uavdemo.ui.gpu import ZERO_GPU
 from uavdemo.ui.models import get_detector
 from uavdemo.ui.requests import Progress, Steps
 from uavdemo.ui.settings import ELSEWHERE, Settings
-from uavdemo.ui.uploads import unpacking, unpacking_predictions
+from uavdemo.ui.turns import room
+from uavdemo.ui.uploads import (
+    HOSTED_LABEL_ROWS,
+    check_amount,
+    check_passes,
+    check_picture,
+    unpacking,
+    unpacking_predictions,
+)
 
 if TYPE_CHECKING:
     from uavdemo.comparison.predictions import Predictions
@@ -24,6 +37,8 @@ T = TypeVar("T")
 
 HOSTED_PICTURES = 1_000
 HOSTED_RUNS = 8
+HOSTED_OBJECTS_A_PICTURE = 10_000
+LABEL_BYTES = 500_000_000  # about the most that reading or scoring takes within these limits
 
 
 def score(settings: Settings, state: BenchmarkState, order: Order) -> Steps[Scored]:
@@ -33,18 +48,21 @@ def score(settings: Settings, state: BenchmarkState, order: Order) -> Steps[Scor
     from uavdemo.metrics.protocols import PROTOCOLS
 
     _check_order(order, settings)
-    dataset = _dataset(settings, state, order)
-    files = [
-        Predictions.read(path, dataset, unpacking_predictions(path, settings), order.numbering)
-        for path in order.predictions
-    ]
+    with room(LABEL_BYTES, "The labels"), turn():
+        dataset = _dataset(settings, state, order)
+        files = [
+            Predictions.read(path, dataset, unpacking_predictions(path, settings), order.numbering)
+            for path in order.predictions
+        ]
     yield Progress("Loading the models")
     if order.keys:
         evaluator, runs = yield from _run(order, dataset, files, settings)
     else:
         evaluator, runs = Evaluator(dataset, order.rules, files), []
     predictions = [*runs, *([file] for file in files)]
-    report = yield from _shown(evaluator.score(predictions, list(PROTOCOLS.values())))
+    with room(LABEL_BYTES, "Scoring"):
+        steps = evaluator.score(predictions, list(PROTOCOLS.values()))
+        report = yield from _shown(steps, turn)
     sources: list[str | Predictions] = [*order.keys, *files]
     return Scored(report, {name: sources[at] for name, at in evaluator.places.items()}, dataset)
 
@@ -76,21 +94,19 @@ def _dataset(settings: Settings, state: BenchmarkState, order: Order) -> "Datase
         dataset = read_dataset(order.upload, order.split, unpacking=unpacking(settings))
         state.uploads = {(order.upload, order.split): dataset}
     if settings.hosted:
-        _check_size(order.upload, list(dataset.annotations), settings)
+        _check_size(order.upload, dataset, settings)
     return dataset
 
 
-def _check_size(upload: Path, pictures: list[Path], settings: Settings) -> None:
-    def check(amount: float, most: float | None, unit: str) -> None:
-        if most and amount > most:
-            raise InputError(
-                f"{upload.name}: {amount:,.0f} {unit}; the limit here is {most:,.0f}. {ELSEWHERE}"
-            )
-
-    check(len(pictures), HOSTED_PICTURES, "pictures")
-    megapixels = [width * height / 1e6 for width, height in map(picture_size, pictures)]
-    check(max(megapixels), settings.limits.pixels / 1e6, "megapixels in one picture")
-    check(sum(megapixels), (settings.limits.batch_pixels or 0) / 1e6, "megapixels in all")
+def _check_size(upload: Path, dataset: "Dataset", settings: Settings) -> None:
+    check, limits = partial(check_amount, upload.name), settings.limits
+    check(len(dataset.annotations), HOSTED_PICTURES, "pictures")
+    for picture, labels in dataset.annotations.items():
+        check_picture(picture, settings)
+        check_amount(picture.name, len(labels), HOSTED_OBJECTS_A_PICTURE, "objects")
+    check(sum(map(len, dataset.annotations.values())), HOSTED_LABEL_ROWS, "objects")
+    pixels = sum(math.prod(picture_size(picture)) for picture in dataset.annotations)
+    check(pixels / 1e6, (limits.batch_pixels or 0) / 1e6, "megapixels in all")
 
 
 def _run(
@@ -104,17 +120,22 @@ def _run(
     evaluator = Evaluator(dataset, order.rules, [*detectors, *files])
     cache = order.upload.with_name("detections") if order.upload else None
     pictures = list(dataset.annotations)
+    check_passes(detectors, order.sizes, Counter(map(picture_size, pictures)).items(), settings)
     if ZERO_GPU:
         steps = run_in_short_calls(order.keys, pictures, order.sizes, cache, settings)
     else:
         steps = run_models(detectors, pictures, order.sizes, cache_root=cache)
-    return evaluator, (yield from _shown(steps))
+    with room(max(map(decoding_bytes, pictures)), "A picture"):
+        return evaluator, (yield from _shown(steps))
 
 
-def _shown(steps: evaluation.Steps[T]) -> Steps[T]:
+def _shown(
+    steps: evaluation.Steps[T], around: Callable[[], AbstractContextManager] = nullcontext
+) -> Steps[T]:
     while True:
         try:
-            step = next(steps)
+            with around():
+                step = next(steps)
         except StopIteration as end:
             return end.value
         yield Progress(*step)

@@ -11,15 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 
+from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
+from uavdemo.ui import turns
 from uavdemo.ui.assets import render
 from uavdemo.ui.compare.state import Batch, CompareState, Setup
 from uavdemo.ui.gpu import ZERO_GPU, in_short_calls
 from uavdemo.ui.handlers import plain_errors
 from uavdemo.ui.models import get_detector
 from uavdemo.ui.requests import REFRESH_SECONDS, Job, Progress, Steps
-from uavdemo.ui.settings import ELSEWHERE, Limits, Settings
+from uavdemo.ui.settings import ELSEWHERE, Settings
 from uavdemo.ui.storage import scratch_folder, without_storage_folders, zipped
+from uavdemo.ui.uploads import check_amount, check_passes, check_picture
 
 if TYPE_CHECKING:
     from uavdemo.comparison.batch import BatchRun, Options, Outcome, Seen, ShotKey, Workload
@@ -119,21 +122,26 @@ def run(
     state.batch.seen = {asked: (seen := batch.seen.get(asked, {}))}
 
     def work() -> Steps[str]:
-        from uavdemo.comparison.batch import Options, Workload
+        from uavdemo.comparison.batch import Options
         from uavdemo.comparison.predictions import unlabelled
         from uavdemo.ui.compare.scene import prediction_files
 
         assert batch.folder
         sources, rate, limits = batch.sources, max_rate or None, settings.limits
-        workload = _within_limits(sources, Workload.of(sources, rate), limits)
+        workload = _within_limits(sources, rate, settings)
         pictures = unlabelled([source.path for source in sources])
         files = prediction_files(state, setup.keys, pictures, settings)
         small = batch.folder / "small"
-        options = Options(formats, confidence, setup.size, rate, limits.pixels, small)
+        options = Options(
+            formats, confidence, setup.size, rate, limits.pixels, small, max_boxes=limits.boxes
+        )
         order = Order(
             sources, setup, state.rule_classes, files, options, workload, batch.folder, settings
         )
-        result = yield from _run(order, seen)
+        detectors = [get_detector(key, settings) for key in setup.keys if key not in files]
+        check_passes(detectors, [setup.size], workload.shapes.items(), settings)
+        with turns.room(min(workload.memory, limits.picture_memory), "This batch"):
+            result = yield from _run(order, seen)
         if hidden:
             result.notes.append("A batch counts every class, also those hidden in the viewer.")
         return _report(result, batch, confidence, batch.folder)
@@ -163,22 +171,44 @@ def follow(state: CompareState) -> Iterator[tuple[Any, Any, Any]]:
         yield render("batch.html", title=title), *running[::-1]
 
 
-def _within_limits(sources: Sequence["Source"], work: "Workload", limits: Limits) -> "Workload":
-    if len(sources) > limits.batch_files:
-        raise InputError(
-            f"{len(sources)} files; the limit here is {limits.batch_files}. {ELSEWHERE}"
-        )
+def _within_limits(
+    sources: Sequence["Source"], rate: float | None, settings: Settings
+) -> "Workload":
+    from uavdemo.comparison.batch import VIDEO_BYTES, Workload
+    from uavdemo.data.video import count_frames, video_info
+
+    limits, frames = settings.limits, 0
+    check_amount("This batch", len(sources), limits.batch_files, "files")
+    work = Workload.of(sources, rate)
     if limits.video_seconds and work.longest_video > limits.video_seconds + 1:
         raise InputError(
             f"A video lasts {work.longest_video:.0f} s; "
             f"the limit here is {limits.video_seconds} s. {ELSEWHERE}"
         )
+    for source in filter(_opens, sources) if limits.video_frames else ():
+        if source.is_video:
+            turns.check_fits(VIDEO_BYTES * video_info(source.path).pixels, source.file_name, limits)
+            frames += count_frames(source.path, 100 * (limits.video_frames or 0))
+            check_amount("This batch", frames, limits.video_frames, "frames of video")
+        else:
+            check_picture(source.path, settings)
     if limits.batch_pixels and work.pixels > limits.batch_pixels:
         raise InputError(
             f"{work.pixels / 1e6:,.0f} megapixels in all; the limit here is "
             f"{limits.batch_pixels / 1e6:,.0f}. Choose fewer files or fewer frames a second"
         )
     return work
+
+
+def _opens(source: "Source") -> bool:
+    """A file that does not is named in the report, and the rest go on."""
+    from uavdemo.data.video import video_info
+
+    try:
+        (video_info if source.is_video else picture_size)(source.path)
+    except Exception:
+        return False
+    return True
 
 
 def _batch_run(order: Order) -> tuple["BatchRun", list[Any], "ClassMap"]:
@@ -227,10 +257,10 @@ def _run(order: Order, seen: dict["ShotKey", "Seen"]) -> Steps[BatchResult]:
     for done, outcome in enumerate(batch.run(order.sources), 1):
         now = time.monotonic()
         # Checked again here, since a video's header may understate its length.
-        over_size = most_pixels and batch.pixels > 1.1 * most_pixels
-        if over_size and not batch.stopped:
+        over_limit = (most_pixels and batch.pixels > 1.1 * most_pixels) or turns.time_is_short()
+        if over_limit and not batch.stopped:
             notes.append("The batch was stopped at this host's limit.")
-        if over_size or (order.folder / _STOP).exists():
+        if over_limit or (order.folder / _STOP).exists():
             batch.stop()
         if now - shown_at >= REFRESH_SECONDS:
             shown_at, left = now, max(0, total - done) * (now - started) / done

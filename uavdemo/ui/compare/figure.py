@@ -7,9 +7,11 @@ from typing import Any
 
 import gradio as gr
 
+from uavdemo.data.pictures import read_image
 from uavdemo.errors import InputError
+from uavdemo.turns import turn
 from uavdemo.ui.assets import render
-from uavdemo.ui.compare.picture import answers_for
+from uavdemo.ui.compare.picture import answers_in, look_for, question_for
 from uavdemo.ui.compare.state import CompareState
 from uavdemo.ui.handlers import FOLLOWING, SIGNAL, plain_errors
 from uavdemo.ui.models import model_choices
@@ -17,6 +19,7 @@ from uavdemo.ui.requests import Job, Progress, Steps
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.shell import Shell
 from uavdemo.ui.storage import scratch_folder
+from uavdemo.ui.uploads import room_for
 
 
 class FigurePanel:
@@ -79,7 +82,6 @@ def _draw(
 
     def work() -> Steps[str]:
         from uavdemo.comparison.figure import Row, check_picture_count, save_figure
-        from uavdemo.ui.compare.answers import reread
         from uavdemo.ui.compare.scene import assemble
 
         check_picture_count(len(subjects))
@@ -87,14 +89,19 @@ def _draw(
         for done, subject in enumerate(subjects):
             name = subject.source.file_name
             yield Progress(name, done, len(subjects) + 1)
-            _, answers = answers_for(settings, state, subject, setup)
-            for at, title in enumerate(titles):
-                answers[at] = replace(answers[at], name=title)
-            shown = assemble(state, subject, setup, answers)
-            rows.append(Row.of(name, reread(subject.picture, settings), view.of(shown.comparison)))
+            with room_for(subject.picture, settings):
+                look = look_for(question_for(settings, state, subject, setup))
+                answers = answers_in(look, subject, setup)
+                for at, title in enumerate(titles):
+                    answers[at] = replace(answers[at], name=title)
+                with turn():
+                    shown = assemble(settings, state, subject, setup, answers)
+                    comparison = view.of(shown.comparison)
+                    rows.append(Row.of(name, read_image(subject.picture), comparison))
             notes += shown.notes
         yield Progress("Drawing", len(subjects), len(subjects) + 1)
-        files = save_figure(rows, scratch_folder())
+        with turn():
+            files = save_figure(rows, scratch_folder())
         return render("figure.html", files=files, notes=dict.fromkeys(notes))
 
     with plain_errors():

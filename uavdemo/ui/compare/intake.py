@@ -22,6 +22,7 @@ from uavdemo.ui.handlers import plain_errors
 from uavdemo.ui.handoffs import CompareHandoff
 from uavdemo.ui.models import get_detector, store_checkpoint
 from uavdemo.ui.settings import Settings
+from uavdemo.ui.uploads import check_labels
 
 if TYPE_CHECKING:
     from uavdemo.comparison.predictions import Predictions
@@ -44,6 +45,7 @@ def open_files(
         if len(files) > 1:
             raise InputError(f"{', '.join(file.name for file in files[:5])}: give one {kind}")
     if class_lists:
+        check_labels(class_lists[0], settings)
         state.class_list = class_lists[0]
         if not labels:
             gr.Info(html.escape(f"{class_lists[0].name} now names the numbers in YOLO labels."))
@@ -85,6 +87,7 @@ def _without_example(state: CompareState) -> Any:
     if not state.subject or state.subject.picture != STREET.picture:
         return gr.skip()
     state.requests.cancel()
+    state.tiles.cancel()
     state.subject = state.shown = None
     return ""
 

@@ -56,7 +56,7 @@ def look_at(picture: Path, settings: Settings) -> "Look | None":
         return None
     from uavdemo.ui.compare import answers
 
-    look = answers.look_at(picture, [], None, LOWEST_SCORE, {}, None, settings)
+    look = answers.look_at(answers.Question(picture, [], None, LOWEST_SCORE, {}, None, settings))
     look.answers.update({(key, None, LOWEST_SCORE): a for key, a in _answers.result().items()})
     return look
 

@@ -44,6 +44,8 @@ def viewer_payload(shown: Shown, look: Look, view: View | None = None) -> str:
     }
     doubted = subject.labels if subject.doubted else None
     payload = {
+        "request": shown.request,
+        "final": shown.final,
         "name": subject.source.file_name,
         "size": look.shape,
         "layers": look.layers,

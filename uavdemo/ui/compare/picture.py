@@ -1,15 +1,16 @@
 """The handlers for one picture. Heavy imports wait for the first request."""
 
-from collections.abc import Sequence
+import threading
+from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 
-from uavdemo.data.pictures import picture_size
+from uavdemo.data.pictures import picture_size, read_image
 from uavdemo.errors import InputError
 from uavdemo.metrics.protocols import protocol_named
+from uavdemo.turns import turn
 from uavdemo.ui.compare import opening
 from uavdemo.ui.compare.state import Answer, CompareState, Look, Setup, Subject, View
 from uavdemo.ui.gpu import on_gpu
@@ -17,9 +18,14 @@ from uavdemo.ui.handlers import plain_errors, seconds_for_picture
 from uavdemo.ui.handoffs import ExplainHandoff
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.storage import file_url, scratch_folder, zipped
+from uavdemo.ui.uploads import check_picture, room_for
 
 if TYPE_CHECKING:
-    from uavdemo.comparison.predictions import Predictions
+    from uavdemo.ui.compare.answers import Question
+
+GLANCE_SECONDS = 10
+_NOT_FINAL = "The picture's tiles are not done yet. Try again when its counts are final."
+showing = threading.Lock()  # held while a state's `shown` is replaced
 
 
 @plain_errors()
@@ -30,7 +36,10 @@ def show(
     subject: Subject | None = None,
     view: View | None = None,
 ) -> Any:
-    """The viewer's new value for `subject`, or else for the latest picture."""
+    """The viewer's new value for `subject`, or else for the latest picture.
+
+    Of a picture that needs tiles it shows a first glance, and the viewer then asks for the rest.
+    """
     before = state.subject
     if not subject and before and before.listed and setup != state.setup:
         subject = replace(before, listed=None)  # no longer that row's comparison
@@ -39,43 +48,63 @@ def show(
         return gr.skip()
     request = state.requests.begin()
     try:
-        picture_size(subject.picture)  # a file that is no picture waits for no model
+        check_picture(subject.picture, settings)  # a file that is refused waits for no model
         from uavdemo.ui.compare.payload import viewer_payload
         from uavdemo.ui.compare.scene import assemble
 
-        look, answers = answers_for(settings, state, subject, setup)
-        shown = assemble(state, subject, setup, answers)
-        payload = viewer_payload(shown, look, view)
+        question = question_for(settings, state, subject, setup)
+        side = question.glance_side()
+        room = room_for(subject.picture, settings, draft_side=side)
+        with nullcontext() if question.is_answered else room, turn():
+            look = _glance(question, side) if side else look_for(question)
+            answers = answers_in(look, subject, setup)
+            shown = assemble(settings, state, subject, setup, answers, request.number, not side)
+            payload = viewer_payload(shown, look, view)
     except (InputError, gr.Error):
         if request.is_current:
             state.subject = state.shown.subject if state.shown else None
         raise
-    if not request.is_current:  # a slow answer never replaces a later one
-        return gr.skip()
-    own_thresholds = state.view.own_thresholds if subject.listed else None
-    state.view = view or replace(state.view, own_thresholds=own_thresholds, object_id=None)
-    state.look, state.shown = look, shown
+    with showing:
+        if not request.is_current:  # a slow answer never replaces a later one
+            return gr.skip()
+        state.tiles.cancel()
+        own_thresholds = state.view.own_thresholds if subject.listed else None
+        state.view = view or replace(state.view, own_thresholds=own_thresholds, object_id=None)
+        state.look, state.shown = look if shown.final else question.known, shown
     return payload
 
 
-def answers_for(
+def question_for(
     settings: Settings, state: CompareState, subject: Subject, setup: Setup
-) -> tuple[Look, list[Answer]]:
-    from uavdemo.ui.compare.answers import look_at
+) -> "Question":
+    from uavdemo.ui.compare.answers import Question
     from uavdemo.ui.compare.scene import files_for, lowest_score
 
     picture, lowest = subject.picture, lowest_score(subject)
     look = state.look if state.look and state.look.picture == picture else None
     look = look or opening.look_at(picture, settings)
-    missing = [k for k in setup.keys if not look or (k, setup.size, lowest) not in look.answers]
-    if missing or not look or not look.layers:
-        files = files_for(state, subject, missing, settings)
-        for at in range(0, len(missing) or 1, 2):  # a call on ZeroGPU has time for two models
-            pair = missing[at : at + 2]
-            run = look_at if files.keys() >= set(pair) else _compare
-            look = run(picture, pair, setup.size, lowest, files, look, settings)
+    keys = dict.fromkeys(setup.keys)
+    missing = [key for key in keys if not look or (key, setup.size, lowest) not in look.answers]
+    files = files_for(state, subject, missing, settings) if missing else {}
+    return Question(picture, missing, setup.size, lowest, files, look, settings)
+
+
+def look_for(question: "Question") -> Look:
+    from uavdemo.ui.compare.answers import look_at
+
+    look, keys = question.known, question.keys
+    if not question.is_answered:
+        for at in range(0, len(keys) or 1, 2):  # a call on ZeroGPU has time for two models
+            pair = replace(question, keys=keys[at : at + 2], known=look)
+            look = look_at(pair) if pair.files.keys() >= set(pair.keys) else _look(pair)
     assert look
-    return look, [look.answers[key, setup.size, lowest] for key in setup.keys]
+    return look
+
+
+def answers_in(look: Look, subject: Subject, setup: Setup) -> list[Answer]:
+    from uavdemo.ui.compare.scene import lowest_score
+
+    return [look.answers[key, setup.size, lowest_score(subject)] for key in setup.keys]
 
 
 def restore(settings: Settings, state: CompareState) -> Any:
@@ -117,6 +146,9 @@ def for_explain_if_new(state: CompareState) -> ExplainHandoff | None:
     scene, object_id = state.explained or (None, None)
     if not shown or (scene == state.scene and view.object_id in (None, object_id)):
         return None
+    if not shown.final:
+        gr.Info(_NOT_FINAL)
+        return None
     state.explained = state.scene, view.object_id
     keys = tuple(None if key in state.prediction_files else key for key in shown.setup.keys)
     comparison = view.of(shown.comparison).without(())
@@ -129,35 +161,41 @@ def for_explain_if_new(state: CompareState) -> ExplainHandoff | None:
 @plain_errors()
 def download(settings: Settings, state: CompareState, event: gr.EventData) -> str:
     """The address of a zip of what the viewer shows, in every format."""
-    from uavdemo.comparison.outputs import FORMATS, FrameDetections, Outputs
+    from uavdemo.comparison.outputs import FORMATS, FrameDetections, Outputs, drawing_bytes
     from uavdemo.comparison.writers import Shot
     from uavdemo.data.saving import save_picture
-    from uavdemo.ui.compare.answers import reread
 
     if not (shown := state.shown):
         raise InputError("the server has lost this result; open the picture again")
     note_view(state, event)
-    image, folder = reread(shown.subject.picture, settings), scratch_folder() / "results"
+    if not shown.final:
+        raise InputError(_NOT_FINAL)
+    picture, folder = shown.subject.picture, scratch_folder() / "results"
     comparison = state.view.of(shown.comparison)
-    frame = FrameDetections(Shot(shown.subject.source, image.shape[1], image.shape[0]), comparison)
     protocol = comparison.truth.protocol.name if comparison.truth else None
-    with Outputs(folder, shown.answers, FORMATS, protocol) as outputs:
-        outputs.record(frame)
-        for stem, drawing in outputs.draw(image, frame):
-            save_picture(drawing, stem)
+    check_picture(picture, settings)
+    with (
+        room_for(picture, settings, drawing_bytes(*picture_size(picture))),
+        Outputs(folder, shown.answers, FORMATS, protocol) as outputs,
+    ):
+        image = read_image(picture)
+        shot = Shot(shown.subject.source, image.shape[1], image.shape[0])
+        with turn():
+            outputs.record(frame := FrameDetections(shot, comparison))
+            for stem, drawing in outputs.draw(image, frame):
+                save_picture(drawing, stem)
     return file_url(zipped(folder))
 
 
-@on_gpu(seconds_for_picture)
-def _compare(
-    picture: Path,
-    keys: Sequence[str],
-    size: int | None,
-    lowest: float,
-    files: dict[str, "Predictions"],
-    known: Look | None,
-    settings: Settings,
-) -> Look:
+@on_gpu(lambda question: seconds_for_picture(question.picture))
+def _look(question: "Question") -> Look:
     from uavdemo.ui.compare.answers import look_at
 
-    return look_at(picture, keys, size, lowest, files, known, settings)
+    return look_at(question)
+
+
+@on_gpu(lambda *_: GLANCE_SECONDS)
+def _glance(question: "Question", side: int) -> Look:
+    from uavdemo.ui.compare.answers import glance_at
+
+    return glance_at(question, side)

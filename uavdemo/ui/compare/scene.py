@@ -19,7 +19,7 @@ from uavdemo.ui.compare.state import Answer, CompareState, Setup, Shown, Subject
 from uavdemo.ui.models import DEFAULT_CONFIDENCE
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.storage import without_storage_folders
-from uavdemo.ui.uploads import unpacking_predictions
+from uavdemo.ui.uploads import check_amount, check_labels, unpacking_predictions
 
 
 def lowest_score(subject: Subject) -> float:
@@ -55,16 +55,27 @@ def files_for(
     elif subject.labels and subject.labels.suffix.lower() == ".json":
         from uavdemo.data.reader import read_labels
 
+        check_labels(subject.labels, settings)
         dataset = read_labels(subject.labels, subject.picture, [])
     return prediction_files(state, keys, dataset.subset([subject.picture]), settings)
 
 
-def assemble(state: CompareState, subject: Subject, setup: Setup, answers: list[Answer]) -> Shown:
+def assemble(
+    settings: Settings,
+    state: CompareState,
+    subject: Subject,
+    setup: Setup,
+    answers: list[Answer],
+    request: int = 0,
+    final: bool = True,
+) -> Shown:
     """Labels or rules that cannot be used become a note, and stay to be mended."""
     names, dataset = unique_names(answers), None
+    for answer in answers:
+        check_amount(answer.name, len(answer.found), settings.limits.boxes, "boxes")
     notes = [unequal := budget_warning(answers)]
     try:
-        dataset = _labels(state, subject, answers[0])
+        dataset = _labels(settings, state, subject, answers[0])
     except InputError as error:
         notes.append(f"The labels are not used: {error}.")
     class_lists = [each.classes for each in [*answers, dataset] if each]
@@ -97,15 +108,23 @@ def assemble(state: CompareState, subject: Subject, setup: Setup, answers: list[
         dataset.name if dataset else None,
         [without_storage_folders(note) for note in notes if note],
         obvious_rules(class_lists, class_map),
+        request,
+        final,
     )
 
 
-def _labels(state: CompareState, subject: Subject, left: Answer) -> Dataset | None:
+def _labels(
+    settings: Settings, state: CompareState, subject: Subject, left: Answer
+) -> Dataset | None:
     if not isinstance(subject.labels, Path):
         return subject.labels
     if subject.doubted:
         return None
-    return label_files.read(subject.labels, subject.picture, state.class_list, left)
+    check_labels(subject.labels, settings)
+    dataset = label_files.read(subject.labels, subject.picture, state.class_list, left)
+    count = sum(map(len, dataset.annotations.values()))
+    check_amount(subject.labels.name, count, settings.limits.boxes, "objects")
+    return dataset
 
 
 def _unjudged(truth: GroundTruth | None, answers: Mapping[str, Answer]) -> list[str]:

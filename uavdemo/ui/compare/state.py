@@ -78,6 +78,8 @@ class Shown:
     labels_name: str | None
     notes: list[str]
     offered_rules: list[str]
+    request: int  # the number of the one that asked for it
+    final: bool  # not while a large picture's tiles are to come
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,7 @@ class Figure:
 @dataclass
 class CompareState:
     requests: Requests = field(default_factory=Requests)
+    tiles: Requests = field(default_factory=Requests)
     subject: Subject | None = None  # the latest, perhaps still running
     setup: Setup = Setup()
     protocol: str = "coco"

@@ -10,9 +10,9 @@ from uavdemo.comparison import LOWEST_SCORE
 from uavdemo.metrics.published import CLAIMS, Claim
 from uavdemo.models.card import shipped_models
 from uavdemo.ui.assets import SAVE_FILE, render, script
-from uavdemo.ui.compare import batch, intake, picture
+from uavdemo.ui.compare import batch, intake, picture, tiles
 from uavdemo.ui.compare.api import add_api
-from uavdemo.ui.compare.examples import ExampleRow
+from uavdemo.ui.compare.examples import ExampleRow, suited_to
 from uavdemo.ui.compare.figure import FigurePanel
 from uavdemo.ui.compare.state import CompareState, Setup
 from uavdemo.ui.controls import pick_size, size_picker
@@ -107,6 +107,7 @@ class CompareTab:
             elem_classes="results",
             confidence=DEFAULT_CONFIDENCE,
         )
+        self.tile_news = _plain_html("", "tiles.js", html_template="", elem_id="tile-news")
         self.download_url = gr.Textbox(visible=False)
 
     def _lay_out_options(self) -> None:
@@ -149,7 +150,9 @@ class CompareTab:
         def open_example(state: CompareState, event: gr.EventData, *controls: Any) -> Any:
             with plain_errors():
                 example = self.example_row.find(event.index)
-            return intake.open_example(self.settings, state, _setup(*controls), example)
+            setup = suited_to(example, before := _setup(*controls))
+            viewer = intake.open_example(self.settings, state, setup, example)
+            return viewer, *(_controls(state)[:3] if setup != before else [gr.skip()] * 3)
 
         def open_files(state: CompareState, uploads: list[str], *controls: Any) -> Any:
             return intake.open_files(self.settings, state, _setup(*controls), uploads)
@@ -165,7 +168,9 @@ class CompareTab:
             [self.viewer, self.batch_name],
             **self.to_viewer,
         )
-        self.examples.open(open_example, [self.state, *self.setup], self.viewer, **self.to_viewer)
+        self.examples.open(
+            open_example, [self.state, *self.setup], everything[:4], **self.to_viewer
+        )
         self.shell.page.load(self.example_row.later_html, outputs=self.examples, **waiting)
         first = partial(intake.open_first_example, self.settings)
         for on in (self.shell.on_first_visit, self.shell.on_return):
@@ -208,6 +213,7 @@ class CompareTab:
 
         viewer.select(picture.note_view, state, trigger_mode="multiple", **INSTANT)
         viewer.protocol(change_protocol, [state, *self.setup], viewer, **self.to_viewer)
+        viewer.tiles(partial(tiles.fill_in, self.settings), state, self.tile_news, **FOLLOWING)
         self._on_setup(viewer.trust, picture.trust_labels)
         viewer.download(download, state, self.download_url, **self.to_viewer).success(
             None, self.download_url, js=SAVE_FILE, **PRIVATE

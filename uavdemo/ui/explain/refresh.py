@@ -2,17 +2,20 @@
 
 import threading
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import gradio as gr
 
+from uavdemo.errors import Unwanted
 from uavdemo.ui.assets import as_value
 from uavdemo.ui.explain import work
 from uavdemo.ui.explain.state import Choice, ExplainState, Part, Scene, Setup, is_current
 from uavdemo.ui.handlers import plain_errors
 from uavdemo.ui.settings import Settings
+from uavdemo.ui.uploads import room_for
 
 _turns: WeakKeyDictionary[ExplainState, threading.Lock] = WeakKeyDictionary()
 
@@ -41,15 +44,23 @@ def refresh(settings: Settings, state: ExplainState) -> Iterator[Any]:
                 # An earlier refresh may be in the middle of the very step that is needed.
                 with _turns.setdefault(state, threading.Lock()):
                     for step in _missing(state)[:1] if request.is_current else ():
-                        _STEPS[step](settings, state)
+                        with _room(settings, state):
+                            _STEPS[step](settings, state)
                 yield value_of(state)
         if not request.is_current:  # Gradio repeats the last value, maybe over a later request's
             yield gr.skip()
-    except Exception:
+    except Exception as error:
+        if isinstance(error.__context__, Unwanted):  # a reloaded page goes on from here
+            raise
         if request.is_current:
             _give_up(state)
             yield value_of(state, failed=True)
         raise
+
+
+def _room(settings: Settings, state: ExplainState) -> AbstractContextManager[None]:
+    picture = state.handed.picture if state.handed else state.setup.picture
+    return room_for(picture, settings) if picture else nullcontext()
 
 
 def _missing(state: ExplainState) -> list[str]:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from uavdemo.data.pictures import picture_size, read_image
 from uavdemo.errors import InputError
+from uavdemo.turns import turn
 from uavdemo.ui.explain.state import Query, Scene, Setup
 from uavdemo.ui.gpu import ZERO_GPU, off_gpu, on_gpu
 from uavdemo.ui.models import get_detector
@@ -39,7 +40,8 @@ def scene_of(
     comparison = handed or _compare(setup, before.comparison if before else None, settings)
     detectors = [each for each in _detectors(setup, settings) if each]
     classes, layers = classes_of(comparison, detectors), list(map(layers_of, detectors))
-    images = before.images if before else browser_layers(setup.picture, image)
+    with turn():
+        images = before.images if before else browser_layers(setup.picture, image)
     return Scene(setup, comparison, (image.shape[1], image.shape[0]), images, classes, layers)
 
 
@@ -86,7 +88,7 @@ def _whole(
 @on_gpu(_seconds)
 def _compare(setup: Setup, before: "Comparison | None", settings: Settings) -> "Comparison":
     from uavdemo.comparison import LOWEST_SCORE
-    from uavdemo.comparison.predictions import Replay
+    from uavdemo.comparison.replay import Replay
     from uavdemo.comparison.run import run_models
 
     files = list(before.detections.items()) if before else []

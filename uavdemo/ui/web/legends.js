@@ -21,7 +21,7 @@ function countText(marks) {
 
 function caption(result, seen, side, threshold) {
   const { name, colour, size, speed, about } = result.models[side];
-  const parts = [make("b", "", swatch(colour), name), make("span", "count", countText(seen.marks[side]))];
+  const parts = [make("b", "", swatch(colour), name), make("span", "count", countText(seen.marks[side]) + (result.final ? "" : " so far"))];
   const [line, href, source] = about ?? [];
   const link = href ? [Object.assign(make("a", "", source), { href, target: "_blank" }), " · "] : [];
   parts.push(make("span", "setting", `${size} · confidence ${Number(threshold.toFixed(4))}`));

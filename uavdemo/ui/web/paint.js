@@ -3,15 +3,16 @@
 // An uploaded JPEG is decoded here while the models run, instead of being fetched back afterwards.
 let opened;
 window.addEventListener("change", ({ target: { files } }) => {
-  if (files?.length !== 1 || files[0].type !== "image/jpeg" || files[0].size > 12e6) return;
+  if (files?.length !== 1 || files[0].type !== "image/jpeg" || files[0].size > 3e6) return;
   const latest = (opened = { bytes: files[0].size });
   createImageBitmap(files[0]).then((bitmap) => (latest.bitmap = bitmap), () => {});
 }, true);
 
 class Painter {
   // `loaded` is called whenever a layer arrives. Tiles are fetched only once they are in view.
-  constructor(layers, loaded) {
-    Object.assign(this, { layers, loaded, images: new Map() });
+  // `before` has a coarser copy of the same picture, to draw until this one has arrived.
+  constructor(layers, loaded, before) {
+    Object.assign(this, { layers, loaded, images: new Map(), draft: before?.overview });
     const [{ original_bytes, box }] = layers;
     const ours = opened?.bitmap?.width === box[2] && opened.bytes === original_bytes;
     if (ours) this.images.set(layers[0], opened.bitmap);
@@ -22,7 +23,8 @@ class Painter {
     const image = this.images.get(layer);
     return image.complete !== false && image.width ? image : null;
   }
-  get ready() { return Boolean(this.image(this.layers[0])); }
+  get overview() { return this.image(this.layers[0]) ?? this.draft; }
+  get ready() { return Boolean(this.overview); }
 
   paint(canvas, [width, height], { centre, scale }, shapes, { hatched = [], chosen } = {}) {
     const ratio = window.devicePixelRatio;
@@ -33,13 +35,14 @@ class Painter {
       return x2 >= 0 && y2 >= 0 && x1 <= canvas.width && y1 <= canvas.height ? [x1, y1, x2 - x1, y2 - y1] : null;
     };
     const [whole, ...tiles] = this.layers;
-    const overview = this.image(whole);
+    const { overview } = this;
     const blurred = overview && scale * ratio * whole.box[2] > 1.3 * overview.width;
     pen.imageSmoothingEnabled = scale < 4; // closer than this, single pixels are the point
     pen.imageSmoothingQuality = "medium";
     for (const layer of blurred ? [whole, ...tiles] : [whole]) {
       const rectangle = place(layer.box);
-      if (rectangle && this.image(layer)) pen.drawImage(this.image(layer), ...rectangle);
+      const image = rectangle && (layer === whole ? overview : this.image(layer));
+      if (image) pen.drawImage(image, ...rectangle);
     }
     if (hatched.length) pen.fillStyle = hatching(pen);
     for (const rectangle of hatched.map(place)) if (rectangle) pen.fillRect(...rectangle);

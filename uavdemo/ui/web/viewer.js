@@ -50,7 +50,7 @@ function paintAll() {
 function showStrip() {
   const [styles, total] = [agreementStyles(result), seen.differences.length];
   const order = total > STRIP_LENGTH ? `the ${STRIP_LENGTH} surest of ${total}` : "surest first";
-  find(".strip-title").replaceChildren(...(total ? ["Where they disagree ", make("span", "", `${order}; click to zoom`)] : ["The models agree"]));
+  find(".strip-title").replaceChildren(...(total ? ["Where they disagree ", make("span", "", `${order}; click to zoom`)] : [result.final ? "The models agree" : "No disagreement so far"]));
   crops = seen.differences.slice(0, STRIP_LENGTH).map((object) => ({ mark: object.surest, canvas: make("canvas", ""), ...styles[object.agreement] }));
   find(".strip").replaceChildren(...crops.map(({ mark, canvas, text, colour }) => {
     const { agreement, claims, label } = mark.object;
@@ -181,6 +181,38 @@ function takeView({ slider, own_thresholds, hidden, only_class, object_id }) {
   report();
 }
 
+// While a large picture's tiles are to come. `progress` and `error` are the server's news of them.
+function showUnfinished({ progress, error } = {}) {
+  const unfinished = find(".unfinished");
+  for (const button of [find(".explain"), find(".download")]) button.disabled = !result.final;
+  root.dataset.final = unfinished.hidden = result.final;
+  if (result.final) return;
+  find(".unfinished-why").textContent = error ? `The tiles stopped: ${error}` : `These are the whole picture's boxes; tiles are adding the small objects. ${progress?.title ?? ""}`;
+  [find(".unfinished progress").hidden, find(".retry").hidden] = [Boolean(error), !error];
+  if (progress?.total) find(".unfinished progress").value = progress.done / progress.total;
+}
+function askForTiles() {
+  find(".unfinished progress").value = 0;
+  showUnfinished();
+  trigger("tiles");
+}
+find(".retry").onclick = askForTiles;
+
+window.addEventListener("uavdemo:tiles", ({ detail: news }) => {
+  if (news.request !== result?.request || result.final) return;
+  if (!news.objects) return showUnfinished(news);
+  const [before, box] = [result, chosen?.box];
+  [result, objects] = [news, unpack(news)];
+  // Objects are numbered anew, so the chosen one is known by its place.
+  const isNear = (mark) => mark.box.every((edge, i) => Math.abs(edge - box[i]) < (box[2 + (i % 2)] - box[i % 2]) / 4);
+  chosen = box && objects.flatMap((object) => object.opinions[chosen.side] ?? object.label ?? []).find(isNear);
+  if (before.layers[0].url !== result.layers[0].url) painter = new Painter(result.layers, paintAll, painter);
+  find(".notes").textContent = result.notes.join(" ");
+  if (result.final) showUnfinished();
+  refresh();
+  report();
+});
+
 watch("value", () => {
   const [before, value] = [result, props.value ? JSON.parse(props.value) : null];
   find(".starting").hidden = !value?.starting;
@@ -206,5 +238,7 @@ watch("value", () => {
     camera.set([0, 0], 1);
     if (root.getBoundingClientRect().top > innerHeight * 0.6) root.scrollIntoView({ behavior: "smooth" });
   }
+  if (result.final) showUnfinished();
+  else askForTiles();
   refresh();
 });

@@ -1,0 +1,111 @@
+"""Whose work a thread is doing, and its claims on the cores and the memory.
+
+Outside a request or a job, and in a fork of the server, nothing here waits or refuses.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from weakref import WeakKeyDictionary
+
+import gradio as gr
+from gradio.context import LocalContext
+
+from uavdemo import turns
+from uavdemo.errors import InputError, Unwanted
+from uavdemo.ui.settings import ELSEWHERE, LOCAL_LIMITS, Limits
+from uavdemo.ui.sharing import Cores, Memory, Work
+
+BRIEF_SECONDS = 2
+BRIEF_BYTES = 40_000_000  # a 4K picture; the queue bounds how many are open at once
+PATIENCE_SECONDS = 20  # of a request that waits for memory; a job waits in the queue
+
+limits = LOCAL_LIMITS
+cores, memory = Cores(), Memory()
+job_work: ContextVar[Work | None] = ContextVar("job_work", default=None)
+_requests: WeakKeyDictionary[gr.Request, Work] = WeakKeyDictionary()
+_thread, _server = threading.local(), os.getpid()
+
+
+def share(server_limits: Limits) -> None:
+    """From now on the models' passes, and all else that asks, take turns."""
+    global limits
+    limits, memory.size = server_limits, server_limits.picture_memory
+    turns.share_by(_turn)
+
+
+def visitor() -> str:
+    request = LocalContext.request.get(None)
+    return (request and request.session_hash) or ""
+
+
+@contextmanager
+def room(size: int, what: str) -> Iterator[None]:
+    """Hold this many bytes, once they are free. The outermost claim counts."""
+    work = _current()
+    check_fits(size, what, limits)
+    if not work or work.bytes or size <= BRIEF_BYTES:
+        yield
+        return
+    deadline = time.monotonic() + PATIENCE_SECONDS
+
+    def check() -> None:
+        work.check()
+        if not job_work.get() and time.monotonic() > deadline:
+            raise InputError(f"{what}: the server is busy with large pictures; try again shortly")
+
+    with memory.held(work, size, check):
+        yield
+
+
+def time_is_short() -> bool:
+    """Whether this job should now save what it has, before it is ended."""
+    work = job_work.get()
+    return bool(work and limits.job_seconds and work.seconds > 0.9 * limits.job_seconds)
+
+
+def check_fits(size: int, what: str, limits: Limits) -> None:
+    if size > limits.picture_memory:
+        raise InputError(
+            f"{what}: would take {size / 1e6:,.0f} MB of memory; "
+            f"the limit here is {limits.picture_memory / 1e6:,.0f} MB. {ELSEWHERE}"
+        )
+
+
+@contextmanager
+def _turn() -> Iterator[None]:
+    if getattr(_thread, "has_turn", False) or not (work := _current()):
+        yield
+        return
+    with cores.turn(work):
+        _thread.has_turn = True
+        try:
+            yield
+        finally:
+            _thread.has_turn = False
+
+
+def _current() -> Work | None:
+    if os.getpid() != _server:
+        return None
+    request = LocalContext.request.get(None)
+    if (work := job_work.get()) or not request:
+        return work
+    if request not in _requests:
+        _requests[request] = _work_of_request()
+    return _requests[request]
+
+
+def _work_of_request() -> Work:
+    # Gradio marks an event whose page has gone, but lets its handler run on.
+    events = LocalContext.blocks.get()._queue.event_ids_to_events  # type: ignore[union-attr]
+    event = events.get(LocalContext.event_id.get(None) or "")
+
+    def check() -> None:
+        if event and not event.alive:
+            raise Unwanted("The page was closed.")
+
+    return Work(visitor(), check, BRIEF_SECONDS)
