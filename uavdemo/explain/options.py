@@ -12,6 +12,7 @@ from uavdemo.errors import InputError
 class Method:
     shows: str
     singles_out: bool  # whether its map of one object is about that object alone
+    formula: str | None = None  # pytorch-grad-cam's class, for a method that reads gradients
 
 
 OCCLUSION, DEFAULT_CAM = "Occlusion", "LayerCAM"
@@ -21,10 +22,14 @@ METHODS = {
         "copies. Only the box and a margin around it are tried.",
         True,
     ),
-    "LayerCAM": Method("Features that raise the score, place by place.", True),
-    "HiResCAM": Method("What raises the score, less what lowers it.", True),
-    "Grad-CAM": Method("Wherever the channels that matter are active, look-alikes too.", False),
-    "Grad-CAM++": Method("As Grad-CAM, from positive gradients alone, and broader.", False),
+    "LayerCAM": Method("Features that raise the score, place by place.", True, "LayerCAM"),
+    "HiResCAM": Method("What raises the score, less what lowers it.", True, "HiResCAM"),
+    "Grad-CAM": Method(
+        "Wherever the channels that matter are active, look-alikes too.", False, "GradCAM"
+    ),
+    "Grad-CAM++": Method(
+        "As Grad-CAM, from positive gradients alone, and broader.", False, "GradCAMPlusPlus"
+    ),
     "EigenCAM": Method("The layer's strongest pattern, whatever the class or the object.", False),
 }
 

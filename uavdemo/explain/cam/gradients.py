@@ -78,10 +78,14 @@ def _carry_back(forward: Forward, layer: Layer, at_head: dict[int, Reading]) -> 
     levels = levels_of(forward.network, layer)
     with forward.precision():
         maps, head_input = _run_again(forward, layer.stage, min(levels))
+    # Without a top-down path in the neck, a deep level feeds no finer head.
+    fed = {level: each for level, each in at_head.items() if head_input[level].requires_grad}
+    if not fed:
+        return []
     gradients = torch.autograd.grad(
-        [head_input[level][0, :, *reading.window] for level, reading in at_head.items()],
+        [head_input[level][0, :, *reading.window] for level, reading in fed.items()],
         [maps[level] for level in levels],
-        [torch.as_tensor(reading.gradients)[0] for reading in at_head.values()],
+        [torch.as_tensor(reading.gradients)[0] for reading in fed.values()],
         allow_unused=True,
     )
     return [
@@ -102,8 +106,8 @@ def _run_again(forward: Forward, stage: Stage, level: int) -> tuple[Pyramid, Pyr
         for deeper in range(level + 1, max(backbone) + 1):
             step = frugal(network.backbone).get_submodule(f"stages.{deeper - 1}")
             backbone[deeper] = step(backbone[deeper - 1])
-    else:  # a neck's levels feed one another, and its deepest input reaches them all
-        backbone[max(backbone)] = _leaf(backbone[max(backbone)])
+    else:  # a neck's levels may feed one another, so the graph starts at its inputs
+        backbone = {at: _leaf(features) for at, features in backbone.items()}
     neck = frugal(network.neck)(backbone)
     return backbone if stage == Stage.BACKBONE else neck, refine(network, neck)
 

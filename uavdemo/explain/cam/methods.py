@@ -7,14 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from uavdemo.explain.options import METHODS
+
 GRADIENT_FREE = "EigenCAM"
-_CLASSES = {
-    "LayerCAM": "LayerCAM",
-    "HiResCAM": "HiResCAM",
-    "Grad-CAM": "GradCAM",
-    "Grad-CAM++": "GradCAMPlusPlus",
-}
-_PLACE_BY_PLACE = ("LayerCAM", "HiResCAM")  # zero wherever the gradient is
 
 
 @dataclass(frozen=True)
@@ -42,7 +37,7 @@ def heat_of(reading: Reading, method: str) -> np.ndarray:
     if method == GRADIENT_FREE:
         return _first_component(activations[0])
     heat = np.zeros(activations.shape[2:], np.float32)
-    if method in _PLACE_BY_PLACE:
+    if METHODS[method].singles_out:  # its map is zero wherever the gradient is
         heat[window] = _apply(method, activations[window], reading.gradients)
     else:
         gradients = np.zeros_like(activations)
@@ -61,7 +56,7 @@ def _formula(method: str) -> Any:
     """The library's class on a stand-in model with no layers, so that it hooks nothing."""
     import pytorch_grad_cam
 
-    return getattr(pytorch_grad_cam, _CLASSES[method])(torch.nn.PReLU(), [])
+    return getattr(pytorch_grad_cam, str(METHODS[method].formula))(torch.nn.PReLU(), [])
 
 
 def _first_component(activations: np.ndarray) -> np.ndarray:
