@@ -24,6 +24,7 @@ def models(
         [name, number(parameters, ",.0f"), number(gflops, ".2f"), "yes" if shipped else "no"]
         for name, parameters, gflops, shipped in rows
     ]
-    print(
-        Table("After fusing, for 10 classes; GFLOPs at 640×640", columns, cells).as_text(), end=""
-    )
+    others = [name for name in trained if name not in ARCHITECTURES]
+    notes = [f"Also trained: {', '.join(others)}."] * bool(others)
+    title = "After fusing, for 10 classes; GFLOPs at 640×640"
+    print(Table(title, columns, cells, notes).as_text(), end="")
