@@ -22,11 +22,11 @@ def app(
     ] = None,
     models: Annotated[
         list[str] | None,
-        typer.Option("--model", help=f"{MODEL_HELP}, to list in every tab. May be repeated."),
+        typer.Option("--model", help=f"{MODEL_HELP}, to list in every tab; may be repeated."),
     ] = None,
     trust: Trust = False,
 ) -> None:
-    """Start the web app, on GRADIO_SERVER_NAME and GRADIO_SERVER_PORT if they are set."""
+    """Start the web app. GRADIO_SERVER_NAME and GRADIO_SERVER_PORT choose its address."""
     from uavdemo.ui.app import serve
     from uavdemo.ui.models import offer
     from uavdemo.ui.settings import Settings

@@ -45,7 +45,7 @@ class Format(StrEnum):
 
 
 Sources = Annotated[
-    list[Path], typer.Argument(metavar="SOURCE...", help="Pictures, videos, or folders of them.")
+    list[Path], typer.Argument(metavar="SOURCE", help="Pictures, videos, or folders of them.")
 ]
 Formats = Annotated[
     list[Format] | None, typer.Option("--format", help="What to write; may be repeated.")
@@ -67,7 +67,7 @@ def predict(
     trust: Trust = False,
     as_json: AsJson = False,
 ) -> None:
-    """Find the objects in pictures and videos. Writes annotated copies, unless told a format."""
+    """Find the objects in pictures and videos. Without --format, writes annotated copies."""
     if rules and Format.SUBMISSION not in (formats or []):
         raise InputError("predict uses --map for --format submission alone")
     sources = checked_sources(paths, size)

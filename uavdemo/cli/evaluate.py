@@ -34,13 +34,13 @@ def evaluate(
     ] = None,
     sizes: Annotated[
         list[int] | None,
-        typer.Option("--size", help="A long side; may be repeated.  [default: each model's own]"),
+        typer.Option(
+            "--size", help="The input's long side; may be repeated.  [default: each model's own]"
+        ),
     ] = None,
     predictions: Annotated[
         list[Path] | None,
-        typer.Option(
-            help="VisDrone or YOLO result files' folder, or COCO results; may be repeated."
-        ),
+        typer.Option(help="Another tool's results: a file, folder or zip; may be repeated."),
     ] = None,
     class_numbers: ClassNumbering = None,
     image_ids: PictureNumbering = None,
@@ -137,7 +137,7 @@ def rescore(
 
 
 def retime(data: Data, models: Checkpoints = None, split: Split = None) -> None:
-    """Time scored checkpoints in one run, at each stored size, and store only that.
+    """Measure only the latency of scored checkpoints again, and store it.
 
     Run it on an idle machine, with the data that they were scored on.
     """

@@ -49,14 +49,16 @@ def explain(
     ] = None,
     layer: Annotated[
         str | None,
-        typer.Option(help=f"For our models: {', '.join(LAYERS)}.  [default: the model's first]"),
+        typer.Option(help=f"For our models: {', '.join(LAYERS)}.  [default: head input]"),
     ] = None,
     conf: Conf = None,
     size: Size = None,
     colour_map: Annotated[
         str, typer.Option(help=f"{', '.join(COLOUR_MAPS)}.")
     ] = options.DEFAULT_COLOUR_MAP,
-    opacity: Annotated[float, typer.Option(min=0, max=1)] = options.DEFAULT_OPACITY,
+    opacity: Annotated[
+        float, typer.Option(min=0, max=1, help="Of the heatmap.")
+    ] = options.DEFAULT_OPACITY,
     trust: Trust = False,
     as_json: AsJson = False,
 ) -> None:
@@ -100,7 +102,7 @@ def faithfulness(
     data: Data,
     models: Models,
     split: Split = None,
-    pictures: Annotated[int, typer.Option(min=1, help="How many, spread evenly.")] = 20,
+    pictures: Annotated[int, typer.Option(min=1, help="How many to sample from the dataset.")] = 20,
     objects: Annotated[
         int, typer.Option(min=0, help="Detections drawn from each picture; 0 takes them all.")
     ] = 2,
@@ -110,7 +112,7 @@ def faithfulness(
     ] = None,
     layers: Annotated[
         list[str] | None,
-        typer.Option("--layer", help="May be repeated.  [default: the model's first]"),
+        typer.Option("--layer", help="May be repeated.  [default: as for explain]"),
     ] = None,
     conf: Conf = None,
     size: Size = None,
@@ -118,7 +120,7 @@ def faithfulness(
     trust: Trust = False,
     as_json: AsJson = False,
 ) -> None:
-    """Measure heatmap methods and layers: where their peaks lie, and deletion and insertion."""
+    """Measure how faithful heatmaps are, by deletion, insertion and where they peak."""
     methods = [choose(name, METHODS, "method") for name in methods or (OCCLUSION, DEFAULT_CAM)]
     from tqdm import tqdm
 

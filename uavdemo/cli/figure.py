@@ -24,7 +24,7 @@ from uavdemo.errors import InputError
 
 def figure(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PICTURE...", help="One for each row, from the top.")
+        list[Path], typer.Argument(metavar="PICTURE", help="One for each row, from the top.")
     ],
     out: Out,
     models: Annotated[
@@ -45,7 +45,7 @@ def figure(
     protocol: Protocol = "coco",
     trust: Trust = False,
 ) -> None:
-    """Draw labels and models across, pictures down, with insets where they disagree."""
+    """Draw a figure for a paper: a row for each picture, and a column for each model."""
     if not (count := len(models or []) + len(predictions or [])):
         raise InputError("a figure needs --model or --predictions")
     if names and len(names) != count:

@@ -18,9 +18,12 @@ Conf = Annotated[
     typer.Option(min=0, max=1, help="The lowest score to keep.  [default: the model's own]"),
 ]
 Size = Annotated[
-    int | None, typer.Option(help="See each picture whole, at this long side, instead of tiling.")
+    int | None,
+    typer.Option(
+        help="Resize each picture to this long side, without tiling.  [default: the model's own]"
+    ),
 ]
 Trust = Annotated[
-    bool, typer.Option("--trust", help="Let a model with layers of its own run its code.")
+    bool, typer.Option("--trust", help="Allow a model file with custom code to run it.")
 ]
 MODEL_HELP = "A shipped model, a checkpoint, an Ultralytics .pt, an .onnx, hf:NAME or file.py:NAME"

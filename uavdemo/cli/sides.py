@@ -28,10 +28,11 @@ PredictionPaths = Annotated[
 ]
 ClassNumbering = Annotated[
     list[ClassNumbers] | None,
-    typer.Option(help="What the predictions' class numbers are; once, or for each."),
+    typer.Option(help="How to read class numbers; give it once, or for each --predictions."),
 ]
 PictureNumbering = Annotated[
-    list[ImageIds] | None, typer.Option(help="What COCO results' image ids are; once, or for each.")
+    list[ImageIds] | None,
+    typer.Option(help="How to read COCO image ids; give it once, or for each --predictions."),
 ]
 Labels = Annotated[
     Path | None, typer.Option("--data", help="A dataset that holds the pictures, for their labels.")

@@ -12,11 +12,14 @@ Data = Annotated[Path, typer.Option(help="A dataset with a train and, optionally
 Out = Annotated[Path, typer.Option(help="The run's folder.", file_okay=False)]
 RecipeName = Annotated[str, typer.Option(help="fast, paper, paper-a or paper-b.")]
 Minutes = Annotated[float | None, typer.Option(help="Stop after this much training time.")]
-Steps = Annotated[int | None, typer.Option(help="Stop after this many steps.")]
+Steps = Annotated[int | None, typer.Option(help="Stop after this many batches.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")]
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", help="Change the recipe: rate=0.001, crop=[512,512]; may be repeated."),
+    typer.Option(
+        "--set",
+        help="Change the recipe, as in batch=4 or rate=0.001 (the learning rate); may be repeated.",
+    ),
 ]
 Tile = Annotated[
     int | None,
@@ -107,7 +110,7 @@ def ablate(
     compiled: Compiled = False,
     trust: Trust = False,
 ) -> None:
-    """Train every row of a table on the same batches. A paper's scores are set beside ours."""
+    """Train an ablation table on the same batches, and print it beside the paper's scores."""
     from uavdemo.data.result_files import check_replaceable, write_result
     from uavdemo.training.ablation_table import ablation_table, own_table
     from uavdemo.training.ablations import own_trainees, table_trainees
