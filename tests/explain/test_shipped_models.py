@@ -115,6 +115,7 @@ def test_no_more_is_held_after_100_calls_than_after_5():
 
 def test_a_further_object_runs_no_backbone_but_a_redrawn_picture_does():
     detector, image, runs = spotter(), picture((5, 5, RED), (20, 10, RED)), []
+    detector(image)  # its runtime now has a copy of its own, without the hook
     detector.network.backbone.register_forward_hook(lambda *_: runs.append(1))
     for point in (44, 44), (164, 84):
         assert centroid(

@@ -1,6 +1,6 @@
 """Questions about a comparison in, explanations out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import supervision as sv
 
 from uavdemo.comparison.comparison import Comparison
 from uavdemo.comparison.replay import Replay
-from uavdemo.errors import InputError
+from uavdemo.errors import InputError, Unwanted
 from uavdemo.explain import curves
 from uavdemo.explain.cam.maps import cam, choose_layer
 from uavdemo.explain.cam.network import NetworkReader
@@ -27,14 +27,20 @@ from uavdemo.models.card import budget_warning
 from uavdemo.render.heat import Curves
 
 NEAR = 8  # pixels; a peak further than this from its object is pointed out
+Cam = Callable[[Passes, Sequence[Target], str, str], Heat]
 
 
 class Explainer:
     def __init__(
-        self, comparison: Comparison, detectors: Sequence[Detector | None], image: np.ndarray
+        self,
+        comparison: Comparison,
+        detectors: Sequence[Detector | None],
+        image: np.ndarray,
+        cam: Cam = cam,
     ) -> None:
         """The detectors that made the comparison of this picture. None is a file of predictions."""
         self.comparison, self.size = comparison, (image.shape[1], image.shape[0])
+        self._cam = cam
         self._passes = {
             model: Passes(detector, image, comparison.size)
             for model, detector in zip(comparison.models, detectors, strict=True)
@@ -105,6 +111,8 @@ class Explainer:
             answer = replace(answer, statement=counted(len(found), question.class_name, threshold))
         try:
             return self._with_map(answer, question, targets)
+        except Unwanted:
+            raise
         except InputError as error:  # one model's refusal leaves the others' answers standing
             return replace(answer, statement=f"{answer.statement} {error}.", refusal=str(error))
 
@@ -113,7 +121,7 @@ class Explainer:
             raise InputError("A file of predictions cannot be run, so it has no map")
         method = question.chosen_method
         layer = None if method == OCCLUSION else choose_layer(passes.detector, question.layer)
-        heat = heat_of(passes, targets, method, layer) if targets else answer.heat
+        heat = heat_of(passes, targets, method, layer, self._cam) if targets else answer.heat
         remarks = []
         if not targets:
             remarks.append("There is no box to draw a map of.")
@@ -143,7 +151,9 @@ class Explainer:
         return tuple(dict.fromkeys(filter(None, notes)))
 
 
-def heat_of(passes: Passes, targets: Sequence[Target], method: str, layer: str | None) -> Heat:
+def heat_of(
+    passes: Passes, targets: Sequence[Target], method: str, layer: str | None, cam: Cam = cam
+) -> Heat:
     if layer is None:
         return passes.recall((method, targets[0]), lambda: occlusion(passes, targets[0]))
     return cam(passes, targets, method, layer)

@@ -89,7 +89,7 @@ def off_gpu(function: Callable[..., T], *args: Any) -> T:
     from joblib.externals.loky import get_reusable_executor
 
     on_cpu = {"CUDA_VISIBLE_DEVICES": "", "SPACES_ZERO_GPU": "", "UAVDEMO_RUNTIME": ""}
-    return get_reusable_executor(2, timeout=None, env=on_cpu).submit(function, *args).result()
+    return get_reusable_executor(1, timeout=None, env=on_cpu).submit(function, *args).result()
 
 
 def _once(lent: Any, *args: Any) -> Iterator[Any]:

@@ -14,9 +14,19 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.labelled import zip_of
+from tests.spotter import RED, box_on, picture, spotter
+from uavdemo.comparison.run import run_models
 from uavdemo.data.examples import STREET
 from uavdemo.data.video import VideoWriter
+from uavdemo.errors import Unwanted
+from uavdemo.explain.cam.maps import cam
+from uavdemo.explain.explainer import Explainer
+from uavdemo.explain.options import Question
+from uavdemo.explain.passes import Passes, Target
+from uavdemo.inference.tiling import Pass
 from uavdemo.models.card import CHECKPOINTS
+from uavdemo.ui.app import Settings, build_page
+from uavdemo.ui.explain import zero_gpu
 
 
 def strip(path, top=400, width=1920):
@@ -30,19 +40,42 @@ def upload(page, files):
     page.locator("#intake input[type=file]").first.set_input_files(files)
 
 
-def compare(page, picture):
-    upload(page, picture)
-    expect(page.locator(".viewer")).to_have_attribute("data-painted", picture.name)
+def compare(page, file):
+    upload(page, file)
+    expect(page.locator(".viewer")).to_have_attribute("data-painted", file.name)
+    expect(page.locator(".viewer")).to_have_attribute("data-final", "true")
 
 
 @pytest.mark.parametrize("hosted", [False, True])
 def test_the_queue_has_room_for_the_events_that_open_the_page(monkeypatch, hosted):
-    from uavdemo.ui.app import Settings, build_page
-
     monkeypatch.setenv("SPACES_ZERO_GPU", "true")
     page = build_page(Settings(hosted=hosted))
     on_load = [each for each in page.fns.values() if "load" in dict(each.targets).values()]
     assert page._queue.max_size >= len(on_load) > 1
+
+
+def test_a_map_made_a_tile_at_a_time_is_the_same_map(monkeypatch):
+    detector = spotter()
+    monkeypatch.setattr(zero_gpu, "get_detector", lambda *_: detector)
+    passes = Passes(detector, picture((6, 6, RED), (40, 30, RED), size=(512, 384)))
+    regions = (0, 0, 256, 192), (256, 192, 512, 384)
+    targets = [
+        Target(Pass(region, 256, region, 0), box_on(*cell), 0, 0.98)
+        for region, cell in zip(regions, [(6, 6), (40, 30)], strict=True)
+    ]
+    asked = passes, targets, "LayerCAM", "head input"
+    in_tiles = zero_gpu.cam_off_gpu({detector: "spotter"}, None, *asked)
+    assert len(in_tiles.grids) == 2
+    np.testing.assert_allclose(in_tiles.array(), cam(*asked).array(), atol=1e-5)
+
+
+def test_a_map_whose_visitor_has_left_is_not_kept_as_a_refusal():
+    def left(*_):
+        raise Unwanted("The page was closed.")
+
+    detector, image = spotter(), picture((6, 6, RED))
+    with pytest.raises(Unwanted):
+        Explainer(run_models(image, [detector]), [detector], image, left).explain(Question())
 
 
 def test_the_stand_in_driver_shows_a_gradient_on_the_cpu(driver):
@@ -70,14 +103,15 @@ def test_an_uploaded_model_is_explained_and_later_forks_still_find_the_gpu(page,
         page.get_by_text("Upload an .onnx file").click()
     chooser.value.set_files(files)
     expect(page.locator(".caption > b").last).to_contain_text("uploaded")
-    assert len(gpu.lent) == 2
+    expect(page.locator(".viewer")).to_have_attribute("data-final", "true")
+    gpu.lent.clear()
 
     page.get_by_role("tab", name="Explain", exact=True).click()
     page.get_by_label("Method", exact=True).click()
     page.get_by_role("option", name="LayerCAM", exact=True).click()
     expect(page.locator(".explainer")).to_have_attribute("data-painted", "tiled.png")
     expect(page.locator(".whole .setting")).to_contain_text(["head input"] * 2)
-    assert len(gpu.lent) == 3  # for the tiles' boxes; the gradients take no quota
+    assert len(gpu.lent) == 1  # for the tiles' boxes; the gradients take no quota
     page.locator(".whole canvas").last.press("b")
     expect(page.locator(".curves").last).to_be_visible()
 

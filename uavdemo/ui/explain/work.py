@@ -1,12 +1,13 @@
 """The steps that run models or take gradients. On ZeroGPU what they take and give must pickle."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from uavdemo.data.pictures import picture_size, read_image
 from uavdemo.errors import InputError
 from uavdemo.turns import turn
 from uavdemo.ui.explain.state import Query, Scene, Setup
-from uavdemo.ui.gpu import ZERO_GPU, off_gpu, on_gpu
+from uavdemo.ui.gpu import ZERO_GPU, on_gpu
 from uavdemo.ui.models import get_detector
 from uavdemo.ui.settings import Settings
 
@@ -47,9 +48,15 @@ def scene_of(
 
 def explain_whole(query: Query, settings: Settings) -> "Explanation":
     """Gradients are taken on the CPU, tile after tile, for longer than a GPU is lent."""
+    if not ZERO_GPU:
+        return explain(query, settings)
+    from uavdemo.ui.explain.zero_gpu import cam_off_gpu
+
     tiled = any(size and size.tiled for size in query.scene.comparison.input_sizes.values())
-    targets = _targets(query, settings) if ZERO_GPU and tiled else None
-    return off_gpu(_whole, query, targets, settings)
+    targets = _targets(query, settings) if tiled else None
+    keys = {get_detector(key, settings): key for key in query.scene.setup.keys if key}
+    explainer = _explainer(query, settings, cam=partial(cam_off_gpu, keys, settings))
+    return explainer.explain(query.question, targets)
 
 
 @on_gpu(_seconds)
@@ -79,12 +86,6 @@ def _targets(query: Query, settings: Settings) -> dict[str, list["Target"]]:
     return _explainer(query, settings).targets(query.question)
 
 
-def _whole(
-    query: Query, targets: dict[str, list["Target"]] | None, settings: Settings
-) -> "Explanation":
-    return _explainer(query, settings).explain(query.question, targets)
-
-
 @on_gpu(_seconds)
 def _compare(setup: Setup, before: "Comparison | None", settings: Settings) -> "Comparison":
     from uavdemo.comparison import LOWEST_SCORE
@@ -105,8 +106,8 @@ def _detectors(setup: Setup, settings: Settings) -> list["Detector | None"]:
     return [None if key is None else get_detector(key, settings) for key in setup.keys]
 
 
-def _explainer(query: Query, settings: Settings) -> "Explainer":
+def _explainer(query: Query, settings: Settings, **options: Any) -> "Explainer":
     from uavdemo.explain.explainer import Explainer
 
     setup, comparison = query.scene.setup, query.scene.comparison.at(query.thresholds)
-    return Explainer(comparison, _detectors(setup, settings), read(setup, settings))
+    return Explainer(comparison, _detectors(setup, settings), read(setup, settings), **options)
