@@ -43,7 +43,7 @@ def test_a_gain_that_one_lucky_seed_makes_is_within_noise(park, tmp_path):
     assert new["difference"]["map50"]["verdict"] == "within noise"
     for text in (repr(report), report_html(report)):
         assert "75.0 ± 35.4" in text and "over seeds: old (0, 1), new (0, 1)" in text
-        assert "not distinguishable from sampling noise and the luck of training" in text
+        assert "not distinguishable from sampling noise and training variance" in text
     table = SCORES.table(report)
     assert r"$\mathbf{75.0} \pm 35.4$" in as_latex(table)
     table.save(tmp_path / "scores.csv")

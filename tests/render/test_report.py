@@ -94,7 +94,7 @@ def test_a_model_that_wins_at_equal_size_can_lose_at_equal_time(scored):
     assert replace(report, size=640).difference("slow").verdict == "better"
     [sentence] = findings.at_equal_time(report)
     assert sentence.startswith("At equal time slow loses to quick") and "640 px (35 ms)" in sentence
-    assert "At 1024 px, no size of the baseline takes a like time" in sentence
+    assert "At 1024 px, no size of the baseline takes a similar time" in sentence
 
     *others, last = report.evaluation.results
     apart = [*others, replace(last, run=replace(last.run, timed_at="dusk"))]

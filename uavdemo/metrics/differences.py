@@ -59,7 +59,7 @@ class Difference:
         words = f"{rival} scores {abs(self.change) * 100:.1f} {metric} points {side} {baseline}"
         if self.has_interval:
             words += f" (95% interval {self.low * 100:+.1f} to {self.high * 100:+.1f})"
-        noise = "sampling noise" + " and the luck of training" * self.over_seeds
+        noise = "sampling noise" + " and training variance" * self.over_seeds
         return f"{words}. {_JUDGEMENTS[self.verdict].format(noise=noise)}"
 
 

@@ -40,11 +40,10 @@ def differences(report: Report) -> list[tuple[str, str]]:
 def method(report: Report) -> str:
     flights = report.result_of(report.shown[0]).flights
     count = flights.max() + 1
-    units = (
-        f"the {count:,} flights that the file names show" if count < len(flights) else "pictures"
-    )
+    grouped = f"{count:,} flights (groups of frames from one recording, told by their file names)"
+    units = grouped if count < len(flights) else "pictures"
     repeats = [report.difference(name).over_seeds for name in report.baselines]
-    luck = "They do not cover the luck of a training run."
+    luck = "They do not cover the variation between training runs."
     if any(repeats):
         luck = "They are widened by the spread over seeds"
         luck += "." if all(repeats) else ", where either model has several."
@@ -120,7 +119,7 @@ def at_equal_time(report: Report) -> list[str]:
                 outside.append(size_in_words(result))
         words = _equal_time_sentence(report.called(name), report.called(baseline), gaps)
         if gaps and outside:
-            words += f" At {' and '.join(outside)}, no size of the baseline takes a like time."
+            words += f" At {' and '.join(outside)}, no size of the baseline takes a similar time."
         alike = len({run and run.runtime for run in runs}) == 1
         said.append(words + ("" if alike else " They ran on different runtimes."))
     return said

@@ -78,7 +78,7 @@ class Form:
                     [("Each model's own", OWN_SIZE), *((f"{n} px", n) for n in USUAL_SIZES)],
                     value=[OWN_SIZE],
                     label="Input sizes to run",
-                    info="Several give a curve against time.",
+                    info="With several, a chart shows mAP against latency.",
                     multiselect=True,
                     scale=2,
                     min_width=260,
@@ -104,8 +104,8 @@ class Form:
                 self._numbering = [
                     gr.Dropdown(list(map(str, kind)), label=label, info=info, filterable=False)
                     for kind, label, info in (
-                        (ClassNumbers, "Class numbers", "What they are in the predictions."),
-                        (ImageIds, "Image ids", "What they are in COCO results."),
+                        (ClassNumbers, "Class numbers", "How to read those in prediction files."),
+                        (ImageIds, "Image ids", "How to read those in COCO results."),
                     )
                 ]
             with gr.Row():

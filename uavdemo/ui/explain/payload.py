@@ -45,7 +45,7 @@ def whole(query: Query, explanation: Explanation) -> dict[str, Any]:
         panels.append(_panel(explanation, answer) | {"objects": ids})
     return {
         "panels": panels,
-        "method": f"The whole picture is by {explanation.description} {LAYERS_KEY}",
+        "method": f"These maps are by {explanation.description} {LAYERS_KEY}",
         "warning": " ".join(explanation.notes),
     }
 
