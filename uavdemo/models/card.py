@@ -128,12 +128,15 @@ def budget_warning(models: Iterable[Trained]) -> str | None:
     return f"{kind} training budgets, so a difference may not be the architectures' ({budgets})."
 
 
+def describe_pixels(seen: int) -> str:
+    return f"{float(f'{seen / 1e9:.3g}'):,g} billion pixels" if seen >= 1e7 else f"{seen:,} pixels"
+
+
 def describe_budget(run: Training | None) -> str:
     if run is None:
         return "an unknown budget"
-    seen = run.pixels_seen
-    pixels = f"{float(f'{seen / 1e9:.3g}'):,g} billion" if seen >= 1e7 else f"{seen:,}"
-    budget = f"{pixels} pixels from {run.pictures:,} pictures of {run.data}, {run.recipe} recipe"
+    pixels = describe_pixels(run.pixels_seen)
+    budget = f"{pixels} from {run.pictures:,} pictures of {run.data}, {run.recipe} recipe"
     return f"{budget}, taught by {' + '.join(run.teachers)}" if run.teachers else budget
 
 

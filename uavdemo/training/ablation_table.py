@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from uavdemo.metrics.published import Reported, reported_table
-from uavdemo.models.card import Card, budget_warning
+from uavdemo.models.card import Card, describe_pixels, budget_warning
 from uavdemo.render.table import Table, number, points
 
 # Below this no model is past its first learning, and the order of the rows is noise.
@@ -33,7 +33,7 @@ def own_table(name: str, cards: dict[str, Card]) -> Table:
     first = next(iter(cards.values()))
     run = first.training
     title = (
-        f"{name}. Ours: {run.pixels_seen / 1e9:.3g} billion pixels of {run.data} each, "
+        f"{name}. Ours: {describe_pixels(run.pixels_seen)} of {run.data} each, "
         f"{run.recipe} recipe, scored on {first.scores['data']} at {first.input_size} px by the "
         "coco protocol."
     )

@@ -13,7 +13,7 @@ from uavdemo.inference.detector import load
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.metrics.protocols import COCO
 from uavdemo.metrics.scoring import Scores, score
-from uavdemo.models.card import EMBEDDED_CARD, Card, parse_card, read_card
+from uavdemo.models.card import EMBEDDED_CARD, Card, describe_pixels, parse_card, read_card
 from uavdemo.render.table import Cell, Table, mean_points, points, printable
 
 UNKNOWN = "unknown to it"
@@ -28,7 +28,7 @@ class Outcome:
 
     def as_text(self) -> str:
         card = self.card
-        text = f"{self.path}: {card.training.pixels_seen / 1e9:.3g} billion pixels"
+        text = f"{self.path}: {describe_pixels(card.training.pixels_seen)}"
         if coco := card.scores.get(COCO.name):
             text += f", mAP50 {coco['map50']:.1%}, mAP50-95 {coco['map50_95']:.1%} (coco protocol)"
         text += "\n"
