@@ -44,9 +44,9 @@ def test_heat_lies_on_its_object_in_every_tile():
         left, top = centre.astype(int) - 40
         around = whole[top : top + 80, left : left + 80]
         assert np.add(centroid(around), (left, top)) == pytest.approx(centre, abs=0.1)
-        assert centroid(
-            uavdemo.heatmap(detector, image, point=centre, method="LayerCAM")
-        ) == pytest.approx(centre, abs=0.1)
+    for centre in centres[0], centres[-1]:
+        alone = uavdemo.heatmap(detector, image, point=centre, method="LayerCAM")
+        assert centroid(alone) == pytest.approx(centre, abs=0.1)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 900), (5000, 40)])

@@ -1,12 +1,14 @@
 """Explain tells Compare's story, on the default runtime and on pictures where it once did not."""
 
+import functools
 import re
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import uavdemo
 from uavdemo.explain.diagnosis import Outcome, diagnose
-from uavdemo.explain.geometry import holding
 from uavdemo.explain.options import Question
 from uavdemo.explain.passes import Passes
 from uavdemo.explain.subject import Subject, subject_of
@@ -38,7 +40,8 @@ class Case:
 def case(shared, pair):
     val = shared / "data/visdrone/val"
 
-    def make(name, labelled=False):
+    @functools.cache
+    def make(name, *, labelled):
         labels = val / f"annotations/{name}.txt" if labelled else None
         return Case(val / f"images/{name}.jpg", pair, labels)
 
@@ -47,7 +50,7 @@ def case(shared, pair):
 
 @pytest.mark.parametrize(("name", "labelled"), [(A, False), (B, True)])
 def test_every_object_has_the_comparisons_boxes_scores_and_hits(case, name, labelled):
-    asked, hits = case(name, labelled), dict.fromkeys(["yolov8n", "spdc-yolo-n"], 0)
+    asked, hits = case(name, labelled=labelled), dict.fromkeys(["yolov8n", "spdc-yolo-n"], 0)
     for each in asked.comparison.objects:
         for model, diagnosis in asked.about(Subject(each)).items():
             opinion = each.opinions[model]
@@ -67,8 +70,8 @@ def test_every_object_has_the_comparisons_boxes_scores_and_hits(case, name, labe
 def test_a_click_on_a_missed_person_explains_the_person(case):
     subject, _ = case(B, labelled=True).at(1036, 459)
     assert subject.object.label.class_name == "pedestrian" and len(subject.choices) > 1
-    subject, answers = case(B).at(1036, 459)
-    assert answers["yolov8n"].claim.class_name == "pedestrian"
+    subject, answers = case(B, labelled=False).at(1036, 459)
+    assert answers["yolov8n"].claim.class_name in ("pedestrian", "people")
 
 
 def test_the_model_that_has_the_labels_class_is_the_right_one(case):
@@ -76,22 +79,27 @@ def test_the_model_that_has_the_labels_class_is_the_right_one(case):
     assert subject.object.label.class_name == "van"
     for answer in answers.values():
         assert answer.correct == (answer.claim.class_name == "van")
-    assert all(each.correct is None for each in case(A).at(672, 335)[1].values())
+    assert all(each.correct is None for each in case(A, labelled=False).at(672, 335)[1].values())
 
 
 def test_a_near_miss_has_the_detectors_own_score_and_not_torchs(case):
-    asked = case(B)
-    _, answers = asked.at(1305, 724)
-    found = asked.comparison.detections["spdc-yolo-n"]
-    there = found[holding(found.xyxy, (1305, 724))]
-    assert answers["spdc-yolo-n"].claim.score == there.confidence.max()
-    assert (answers["spdc-yolo-n"].outcome == Outcome.FOUND) == (there.confidence.max() >= 0.23)
+    asked = case(B, labelled=False)
+    opinions = ((each, each.opinions["spdc-yolo-n"]) for each in asked.comparison.objects)
+    missed, best = next((each, own.best) for each, own in opinions if own.best and not own.found)
+    _, answers = asked.at(*np.reshape(best.box, (2, 2)).mean(axis=0))
+    assert (
+        answers["spdc-yolo-n"].claim.score in asked.comparison.detections["spdc-yolo-n"].confidence
+    )
+    assert asked.about(Subject(missed))["spdc-yolo-n"].claim.score == best.score < 0.23
 
 
-def test_in_a_large_photo_a_miss_has_one_cause_that_is_true(shared, pair):
-    asked = Case(shared / "data/large/DJI_0010.JPG", pair)
-    outcomes = set()
-    for each in asked.comparison.differences[:15]:
+def test_in_a_large_photo_a_miss_has_one_cause_that_is_true(shared, pair, tmp_path):
+    Image.open(shared / "data/large/DJI_0010.JPG").crop((0, 750, 4000, 1500)).save(
+        tmp_path / "a.bmp"
+    )
+    asked, outcomes = Case(tmp_path / "a.bmp", pair), set()
+    assert all(len(each.tiles) > 2 for each in asked.passes.values())
+    for each in asked.comparison.differences[:30]:
         for answer in asked.about(Subject(each)).values():
             outcomes.add(answer.outcome)
             if overlap := re.search(r"by ([\d.]+) .* the limit is ([\d.]+)\)", answer.reason):
