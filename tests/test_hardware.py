@@ -1,8 +1,12 @@
 """Devices that need care, through stand-ins."""
 
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pytest
 import torch
@@ -55,12 +59,28 @@ def test_two_models_in_two_threads_take_turns_to_capture_their_graphs(monkeypatc
             assert before == from_the_graph
 
 
-@pytest.mark.parametrize(("quota", "chosen", "threads"), [(2, "", 2), (64, "", 8), (2, "8", 8)])
-def test_threads_stay_within_a_cpu_quota_unless_the_user_chose(monkeypatch, quota, chosen, threads):
-    counts = [8]
-    monkeypatch.setattr(hardware, "_obey_cpu_quota", hardware._obey_cpu_quota.__wrapped__)
-    monkeypatch.setattr("joblib.cpu_count", lambda: quota)
-    monkeypatch.setattr(torch, "get_num_threads", lambda: counts[-1])
-    monkeypatch.setattr(torch, "set_num_threads", counts.append)
-    monkeypatch.setenv("OMP_NUM_THREADS", chosen)
-    assert hardware.fit_threads() == threads
+THREADS = """
+import numpy, threadpoolctl{first}
+from uavdemo.hardware import fit_threads
+threads = fit_threads()
+import torch
+pools = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
+print(*{{threads, torch.get_num_threads(), *pools}})
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux" or joblib.cpu_count() < 2, reason="needs two cores")
+@pytest.mark.parametrize("first", ["", ", torch"])
+def test_every_librarys_threads_stay_within_a_cpu_quota(first):
+    variables = {name: value for name, value in os.environ.items() if "_NUM_THREADS" not in name}
+    variables["LOKY_MAX_CPU_COUNT"] = "1"  # joblib takes it as it takes a cgroup's quota
+    code = THREADS.format(first=first)
+    assert subprocess.check_output([sys.executable, "-c", code], env=variables).split() == [b"1"]
+
+
+def test_a_users_own_thread_count_stands(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "8")
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    threads = torch.get_num_threads()
+    hardware._obey_cpu_quota.__wrapped__()
+    assert (os.environ["OMP_NUM_THREADS"], torch.get_num_threads()) == ("8", threads)

@@ -45,12 +45,12 @@ def device_lock(device: str) -> AbstractContextManager:
 
 
 def fit_threads() -> int:
-    """How many threads to compute on, after bringing torch within a container's CPU quota."""
+    """How many threads to compute on, after bringing the libraries within a container's quota."""
+    _obey_cpu_quota()
     if "torch" not in sys.modules:
         return _threads_torch_would_take()
     import torch
 
-    _obey_cpu_quota()
     return torch.get_num_threads()
 
 
@@ -88,12 +88,19 @@ def describe(device: "torch.device | str") -> str:
 
 @functools.cache  # once, so that a count which the user sets later stands
 def _obey_cpu_quota() -> None:
-    """Torch counts the host's cores, and threads past the quota only wait for one another."""
-    import torch
+    """Torch and BLAS count the host's cores, and threads past the quota wait for one another."""
     from joblib import cpu_count
 
-    if not os.environ.get("OMP_NUM_THREADS") and (cores := cpu_count()) < torch.get_num_threads():
-        torch.set_num_threads(cores)
+    if sys.platform != "linux" or os.environ.get("OMP_NUM_THREADS"):
+        return
+    if cpu_count() < len(os.sched_getaffinity(0)):
+        from threadpoolctl import threadpool_limits
+
+        threads = _threads_torch_would_take()
+        os.environ["OMP_NUM_THREADS"] = str(threads)  # for the libraries that are not loaded yet
+        threadpool_limits(threads)
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(threads)
 
 
 @functools.cache
