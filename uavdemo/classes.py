@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from uavdemo.errors import InputError
 
@@ -33,6 +34,7 @@ def check_class_names(names: Iterable[str], owner: object) -> list[str]:
     return names
 
 
+@lru_cache(1024)
 def name_key(name: str) -> str:
     """`Awning tricycle` and `awning-tricycle` are one class, however an accent is stored."""
     return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFC", name)).strip().casefold()

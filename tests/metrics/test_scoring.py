@@ -15,8 +15,11 @@ from uavdemo.data.predictions import read_predictions
 from uavdemo.evaluation.scoring import score
 from uavdemo.metrics.class_names import ClassMap
 from uavdemo.metrics.ignored import in_ignored
+from uavdemo.metrics.matching import partners
+from uavdemo.metrics.protocols import protocol_named
 from uavdemo.metrics.results import AP50_95, AP75
 from uavdemo.metrics.subsets import COCO_SIZES
+from uavdemo.metrics.tables import prepare
 
 seeds = st.integers(0, 10**6)
 A, B, C = (0, 0, 10, 10), (20, 0, 30, 10), (40, 0, 50, 10)
@@ -64,6 +67,20 @@ def test_coco_agrees_with_an_independent_evaluator(seed):
         of_size = reference.eval["precision"][..., at, -1]
         expected = of_size[of_size >= 0].mean() if (of_size >= 0).any() else np.nan
         np.testing.assert_allclose(result.subsets[size].ap[0, AP50_95], expected)
+
+
+grid_boxes = st.lists(st.tuples(*[st.integers(0, 2)] * 2, *[st.integers(6, 8)] * 2), min_size=1)
+
+
+@given(grid_boxes, grid_boxes, grid_boxes)
+def test_heaped_boxes_with_equal_overlaps_match_as_in_hotcoco(objects, crowds, boxes):
+    dataset = labelled("a", [(*box, 0) for box in objects])
+    dataset = replace(dataset, crowds=labelled("a", [(*box, 0) for box in crowds[1:]]).annotations)
+    found = predicted("a", [(*box, 0, 0.5 + at % 3 / 10) for at, box in enumerate(boxes)])
+    tables = prepare(dataset, found, protocol_named("coco"))
+    (entry,) = filter(None, tables.evaluator().eval_imgs)
+    ours = partners(tables)[:, np.array(entry["dtIds"]) - 1]
+    assert (ours + 1).tolist() == entry["dtMatches"]
 
 
 @pytest.mark.parametrize("protocol", ["coco", "visdrone"])

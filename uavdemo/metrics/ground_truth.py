@@ -8,10 +8,11 @@ import supervision as sv
 
 from uavdemo.data.dataset import Dataset, make_detections
 from uavdemo.metrics.class_names import ClassMap, name_key
+from uavdemo.metrics.matching import NO_LABEL, partners
 from uavdemo.metrics.protocols import COCO, Protocol
 from uavdemo.metrics.tables import PLACE, prepare
 
-FALSE_ALARM = -1
+FALSE_ALARM = NO_LABEL
 IGNORED = -2
 """On a crowd, of an unlabelled class, a repeat after a merge, or dropped by the protocol."""
 
@@ -68,9 +69,6 @@ class GroundTruth:
             dataset, self.class_map.translate({key: found}, self.classes), self.protocol
         )
         fates = np.full(len(found), IGNORED)
-        for entry in filter(None, tables.evaluator().eval_imgs):
-            rows = tables.detections[np.array(entry["dtIds"], int) - 1, PLACE].astype(int)
-            # COCO numbers labels from 1 and gives 0 for none, which makes FALSE_ALARM.
-            hit = np.array(entry["dtMatches"][0], int) - 1
-            fates[places[rows]] = np.where(entry["dtIgnore"][0], IGNORED, hit)
+        (labels,), rows = partners(tables, thresholds=1), tables.detections[:, PLACE].astype(int)
+        fates[places[rows]] = np.where(labels < len(tables.objects), labels, IGNORED)
         return fates

@@ -6,9 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from uavdemo.metrics.subsets import Subset
-from uavdemo.metrics.tables import CLASS, PICTURE, SCORE, BoxTables
+from uavdemo.metrics.tables import CLASS, LOOSEST_IOU, PICTURE, SCORE, BoxTables
 
 IOU_THRESHOLDS = 10
+NO_LABEL = -1
+_LEAST_IOUS = np.linspace(LOOSEST_IOU, 0.95, IOU_THRESHOLDS)
 
 
 @dataclass(frozen=True)
@@ -48,22 +50,54 @@ class Matches:
         return 2 * hits / (hits + false + objects)
 
 
+def partners(
+    tables: BoxTables, counted: np.ndarray | None = None, thresholds: int = IOU_THRESHOLDS
+) -> np.ndarray:
+    """Thresholds × detections: the label that each matches by COCO's rule, or NO_LABEL.
+
+    The surest choose first. Each takes the free label that it overlaps most, and a crowd or an
+    object that is not `counted` only for want of any other. A crowd stays free.
+    """
+    found, labels, ious = tables.pairs
+    order = np.lexsort((-labels, -ious, ~_counts(tables, counted)[labels], found))
+    found, labels, ious = found[order], labels[order], ious[order]
+    table = np.full((thresholds, len(tables.detections)), NO_LABEL)
+    for row, least in zip(table, _LEAST_IOUS, strict=False):
+        close = ious >= least
+        found, labels, ious = found[close], labels[close], ious[close]
+        _choose(row, found, labels, len(tables.objects))
+    return table
+
+
+def _choose(row: np.ndarray, found: np.ndarray, labels: np.ndarray, objects: int) -> None:
+    """Fills `row` from pairs that are in the order of choosing."""
+    # Most objects are wanted only by detections with no other choice, and go to the surest.
+    contested = np.isin(labels, labels[np.bincount(found)[found] > 1]) | (labels >= objects)
+    surest = np.full(objects, len(row))
+    np.minimum.at(surest, labels[~contested], found[~contested])
+    won = np.flatnonzero(surest < len(row))
+    row[surest[won]] = won
+    chosen, taken = dict[int, int](), set[int]()
+    for detection, label in zip(found[contested].tolist(), labels[contested].tolist(), strict=True):
+        if detection not in chosen and (label >= objects or label not in taken):
+            chosen[detection] = label
+            taken.add(label)
+    row[list(chosen)] = list(chosen.values())
+
+
+def _counts(tables: BoxTables, counted: np.ndarray | None) -> np.ndarray:
+    """For each label, and last for NO_LABEL, whether a match with it is a hit."""
+    counts = np.zeros(len(tables.objects) + len(tables.crowds) + 1, bool)
+    counts[: len(tables.objects)] = True if counted is None else counted
+    return counts
+
+
 def match(tables: BoxTables, subset: Subset | None = None) -> list[Matches]:
     """For each class."""
-    evaluator = tables.evaluator(tables.near, subset.objects if subset else None)
-    entries = [entry for entry in evaluator.eval_imgs if entry and entry["dtIds"]]
-    rows = tables.near[np.array([id for entry in entries for id in entry["dtIds"]], int) - 1]
-    matched, excused = _flags(entries, "dtMatched"), _flags(entries, "dtIgnore")
-    hit = np.zeros((IOU_THRESHOLDS, len(tables.detections)), bool)
-    false = ~hit & (subset.detections if subset else True)
-    hit[:, rows] = matched & ~excused
-    false[:, rows] &= ~matched
+    counted = subset.objects if subset else None
+    labels = partners(tables, counted)
+    hit = _counts(tables, counted)[labels]
+    false = (labels == NO_LABEL) & (subset.detections if subset else True)
     edges = np.searchsorted(tables.detections[:, CLASS], np.arange(tables.class_count + 1))
     parts = (slice(*ends) for ends in pairwise(edges))
     return [Matches(tables.detections[part], hit[:, part], false[:, part]) for part in parts]
-
-
-def _flags(entries: list[dict], key: str) -> np.ndarray:
-    # By way of bytes, which takes a list of bools several times faster than numpy does.
-    rows = [b"".join(bytes(entry[key][iou]) for entry in entries) for iou in range(IOU_THRESHOLDS)]
-    return np.array([np.frombuffer(row, dtype=bool) for row in rows])

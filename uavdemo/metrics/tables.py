@@ -1,4 +1,4 @@
-"""A model's detections beside the labels, as flat columns that a COCO evaluator takes."""
+"""A model's detections beside the labels, as flat columns."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from uavdemo.metrics.protocols import MAX_DETECTIONS, Protocol
 # its picture's boxes, and a label's level of occlusion.
 PICTURE, BOX, SCORE, CLASS, PLACE, OCCLUSION = 0, slice(1, 5), 5, 6, 7, 8
 _COLUMNS = 9
-_NEAR_IOU = 0.49  # just under the loosest threshold
+LOOSEST_IOU = 0.5
 _ANY_AREA = 1e15
 
 
@@ -43,37 +43,32 @@ class BoxTables:
         return np.bincount(self._cells(rows), minlength=shape[0] * shape[1]).reshape(shape)
 
     @cached_property
-    def near(self) -> np.ndarray:
-        """The detections that could match a label. The rest, nine in ten, need no matching."""
-        labels, near = np.vstack([self.objects, self.crowds]), [np.empty(0, int)]
+    def pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The detection, the label and the IoU of all that could match. Crowds follow objects."""
+        labels = np.vstack([self.objects, self.crowds])
+        pairs = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
         found = dict(self._by_cell(self.detections))
         for cell, theirs in self._by_cell(labels):
             if (ours := found.get(cell)) is not None:
                 crowd = theirs >= len(self.objects)
                 ious = bbox_iou(self.detections[ours, BOX], labels[theirs, BOX], crowd)
-                near.append(ours[(ious >= _NEAR_IOU).any(axis=1)])
-        return np.sort(np.concatenate(near))
+                rows, columns = near = np.nonzero(ious >= LOOSEST_IOU)
+                pairs.append((ours[rows], theirs[columns], ious[near]))
+        detections, matches, overlaps = map(np.concatenate, zip(*pairs, strict=True))
+        return detections, matches, overlaps
 
-    def evaluator(
-        self, rows: np.ndarray | slice = slice(None), counted: np.ndarray | None = None
-    ) -> hotcoco.COCOeval:
-        """An evaluator that has matched these detections. It numbers them and the labels from 1.
-
-        It treats the objects that are not `counted` as COCO treats those outside a range of area.
-        """
-        labels, detections = np.vstack([self.objects, self.crowds]), self.detections[rows, :PLACE]
+    def evaluator(self) -> hotcoco.COCOeval:
+        """The library's, for the analyses that only it has."""
+        labels, detections = np.vstack([self.objects, self.crowds]), self.detections[:, :PLACE]
         pictures = np.union1d(labels[:, PICTURE], detections[:, PICTURE]).astype(int)
         classes = np.union1d(labels[:, CLASS], detections[:, CLASS]).astype(int)
-        areas = labels[:, BOX][:, 2:].prod(axis=1)
-        if counted is not None:
-            areas[np.flatnonzero(~counted)] = 2 * _ANY_AREA
         truth = hotcoco.COCO.from_arrays(
             [{"id": index} for index in pictures.tolist()],
             [{"id": index, "name": str(index)} for index in classes.tolist()],
             labels[:, PICTURE].astype(int),
             labels[:, CLASS].astype(int),
             labels[:, BOX],
-            area=areas,
+            area=labels[:, BOX][:, 2:].prod(axis=1),
             iscrowd=np.arange(len(labels)) >= len(self.objects),
         )
         evaluator = hotcoco.COCOeval(truth, truth.load_res(detections), "bbox")
