@@ -52,9 +52,11 @@ def test_a_full_disk_costs_only_time(folder, monkeypatch):
 
 def test_the_cache_stays_within_its_size(folder, monkeypatch):
     monkeypatch.setattr(model_cache, "MOST_BYTES", 2500)
+    folder.mkdir()
+    (theirs := folder / "my-model.bin").write_bytes(bytes(5000))
     for name in range(5):
         ModelCache("x").write(name, bytes(1000))
-    assert len(list(folder.iterdir())) == 2
+    assert len(list(folder.iterdir())) == 3 and theirs.exists()
 
 
 @needs_openvino

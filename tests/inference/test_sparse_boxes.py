@@ -23,7 +23,7 @@ def test_towers_at_likely_anchors_give_the_whole_graphs_boxes(name, kind, roundi
     detector = uavdemo.load(name, kind)
     runtime, head = detector._runtime, detector.network.head
     places = head.anchors(*pixels.shape[1:3])
-    whole = runtime._graph.clone()
+    whole = runtime._graph().clone()
     whole.reshape(list(pixels.shape))
     boxes, classes = runtime._compile(whole)(pixels)[0][0], runtime(pixels, -np.inf).classes
     counts = []

@@ -1,5 +1,7 @@
 """The `uavdemo` command: one thin module per job."""
 
+import atexit
+import gc
 import sys
 from collections import defaultdict
 from typing import Any
@@ -53,11 +55,11 @@ commands.command("eval")(evaluate)
 commands.command()(models)
 commands.command()(train)
 commands.command()(ablate)
+commands.command()(rescore)
 commands.command()(calibrate)
 commands.command()(export)
 commands.command()(space)
 commands.add_typer(data, name="data")
-commands.command(rich_help_panel=MAINTAINERS)(rescore)
 commands.command(rich_help_panel=MAINTAINERS)(retime)
 commands.command(rich_help_panel=MAINTAINERS)(faithfulness)
 commands.command(rich_help_panel=MAINTAINERS)(bench)
@@ -65,6 +67,7 @@ commands.command(rich_help_panel=MAINTAINERS)(race)
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or a last collection takes a sixth of a short command's time
     try:
         commands(prog_name="uavdemo")
     except (InputError, OSError) as error:

@@ -11,6 +11,7 @@ from uavdemo.files import cache_folder, replacing
 from uavdemo.inference.fingerprint import fingerprint_of
 
 MOST_BYTES, MOST_FILES = 1_000_000_000, 1000
+_OURS = "[0-9a-f]" * 32 + "*"  # no draft, and nothing else that the folder may hold
 _SEAL = hashlib.sha256().digest_size
 
 
@@ -50,7 +51,7 @@ class ModelCache:
 
 
 def _drop_oldest(folder: Path) -> None:
-    files, total = {path: path.stat() for path in folder.iterdir()}, 0
+    files, total = {path: path.stat() for path in folder.glob(_OURS)}, 0
     for rank, path in enumerate(sorted(files, key=lambda path: -files[path].st_mtime)):
         total += files[path].st_size
         if rank >= MOST_FILES or total > MOST_BYTES:

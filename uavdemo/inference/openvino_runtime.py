@@ -6,7 +6,7 @@ Both steps are cached, and what is cached runs without torch.
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from uavdemo.inference.lazy_network import LazyNetwork
 from uavdemo.inference.likely import Likely, likely_anchors
 from uavdemo.inference.openvino_import import openvino
 from uavdemo.inference.ranges import Ranges, fingerprint
-from uavdemo.inference.sampling_op import SampleTaps
+from uavdemo.inference.sampling_op import SampleTaps, loading_samplers
 from uavdemo.inference.sparse_boxes import BoxTowers, without_box_towers
 
 SHAPES_KEPT = 3  # a video frame's, a photo's and its tiles'; each has a copy of the weights
@@ -46,6 +46,7 @@ class OpenVinoRuntime:
         }
         self._cache = network.cache(fingerprint(self._ranges))
         self._for_shape = lru_cache(SHAPES_KEPT)(self._compiled_trunk)
+        self._graph = cache(lambda: self._cached_graph("network", self._convert))
         self._shape: Shape = ()
 
     def __call__(self, pixels: np.ndarray, least: float) -> Likely:
@@ -66,7 +67,7 @@ class OpenVinoRuntime:
 
     def _trunk(self) -> Any:
         """A copy of the part of the graph that runs on the whole picture."""
-        return self._graph.clone()
+        return self._graph().clone()
 
     def _compiled_trunk(self, shape: Shape) -> Any:
         cpu = _core().get_property("CPU", "FULL_DEVICE_NAME")
@@ -83,10 +84,6 @@ class OpenVinoRuntime:
 
     def _compile(self, graph: Any, **settings: object) -> Any:
         return _core().compile_model(graph, "CPU", self._settings | settings)
-
-    @cached_property
-    def _graph(self) -> Any:
-        return self._cached_graph("network", self._convert)
 
     def _convert(self) -> Any:
         from uavdemo.inference.openvino_convert import convert_network
@@ -107,7 +104,11 @@ class OpenVinoRuntime:
 class SparseOpenVinoRuntime(OpenVinoRuntime):
     """For our own networks. Box towers run only at the likely anchors, and boxes are xyxy."""
 
-    _box_towers: Any = None
+    def __init__(self, network: LazyNetwork, ranges: Ranges | None = None) -> None:
+        super().__init__(network, ranges)
+        self._box_towers: Any = None
+        self._decoder_graph = cache(lambda: self._cached_graph("decoder", self._convert_decoder))
+        self._decoder_for = lru_cache(SHAPES_KEPT)(self._compile_decoder)
 
     def __call__(self, pixels: np.ndarray, least: float) -> Likely:
         (classes,), *maps = self._infer(pixels)
@@ -116,14 +117,18 @@ class SparseOpenVinoRuntime(OpenVinoRuntime):
         return Likely(anchors, boxes, classes[anchors])
 
     def prepare(self, shape: Shape) -> None:
-        if shape != self._shape:
-            decoder = self._decoder_graph.clone()
-            logits = decoder.input(2).partial_shape[1].get_length()
-            decoder.reshape({0: list(shape), 1: [BOXES_DECODED], 2: [BOXES_DECODED, logits]})
-            compiled = self._compile(decoder, INFERENCE_PRECISION_HINT="f32")
-            self._box_towers = self._box_towers or BoxTowers(self._graph, self._compile)
-            super().prepare(shape)
-            self._decoder = compiled.create_infer_request()
+        if not self._box_towers:
+            with loading_samplers(self._graph()):
+                super().prepare(shape)
+                self._box_towers = BoxTowers(self._graph(), self._compile)
+        super().prepare(shape)
+        self._decoder = self._decoder_for(shape)
+
+    def _compile_decoder(self, shape: Shape) -> Any:
+        decoder = self._decoder_graph().clone()
+        logits = decoder.input(2).partial_shape[1].get_length()
+        decoder.reshape({0: list(shape), 1: [BOXES_DECODED], 2: [BOXES_DECODED, logits]})
+        return self._compile(decoder, INFERENCE_PRECISION_HINT="f32").create_infer_request()
 
     def _decode(self, anchors: np.ndarray, logits: np.ndarray) -> np.ndarray:
         numbers, rows = (self._decoder.get_input_tensor(at).data for at in (1, 2))
@@ -136,16 +141,12 @@ class SparseOpenVinoRuntime(OpenVinoRuntime):
         return boxes
 
     def _trunk(self) -> Any:
-        return without_box_towers(self._graph)
+        return without_box_towers(self._graph())
 
-    @cached_property
-    def _decoder_graph(self) -> Any:
-        def convert() -> Any:
-            from uavdemo.inference.openvino_convert import convert_decoder
+    def _convert_decoder(self) -> Any:
+        from uavdemo.inference.openvino_convert import convert_decoder
 
-            return convert_decoder(self._network.module.head, self._example)
-
-        return self._cached_graph("decoder", convert)
+        return convert_decoder(self._network.module.head, self._example)
 
 
 def _graph_bytes(graph: Any) -> bytes:

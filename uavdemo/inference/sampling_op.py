@@ -1,6 +1,8 @@
 """The deformable operators' sampler as one OpenVINO node, thrice as fast as stock ones."""
 
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -39,10 +41,8 @@ class SampleTaps(openvino.Op):
         return True
 
     def evaluate(self, outputs: Any, inputs: Any) -> bool:
-        from uavdemo.inference.sampling_kernel import sampler
-
         maps, sums = [each.data[0] for each in inputs], outputs[0].data[0]
-        sample = partial(sampler(maps[0].shape[2]), *maps, self._attrs["stride"], sums)
+        sample = partial(_kernel(maps[0].shape[2]), *maps, self._attrs["stride"], sums)
         threads = min(fit_threads(), 1 + sums.size // _SUMS_PER_THREAD)
         own, *others = pairwise(np.linspace(0, len(sums), threads + 1).astype(int))
         with ThreadPoolExecutor(threads) as pool:
@@ -51,3 +51,19 @@ class SampleTaps(openvino.Op):
         for each in started:
             each.result()
         return True
+
+
+@contextmanager
+def loading_samplers(graph: Any) -> Iterator[None]:
+    """Loads the kernels that this graph needs beside whatever is done within."""
+    samplers = (node for node in graph.get_ops() if node.get_type_name() == "SampleTaps")
+    widths = {node.get_input_partial_shape(0)[3].get_length() for node in samplers}
+    with ThreadPoolExecutor(1) as pool:
+        pool.map(_kernel, widths)
+        yield
+
+
+def _kernel(channels: int) -> Callable[..., None]:
+    from uavdemo.inference.sampling_kernel import sampler  # Numba takes half a second
+
+    return sampler(channels)

@@ -64,7 +64,8 @@ class FunctionDetector(Detector):
         self, function: Function, name: str, classes: list[str], size: int | None, confidence: float
     ) -> None:
         super().__init__(name, classes, size, check_confidence(confidence))
-        self._function, self._running = function, device_lock(choose_device().type)
+        device = choose_device().type if "torch" in sys.modules else "cpu"
+        self._function, self._running = function, device_lock(device)
 
     def detect(self, image: np.ndarray, conf: float, size: int) -> sv.Detections:
         letterbox = Letterbox(image.shape[1], image.shape[0], size)

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 from uavdemo.boxes import GREY, SIDE_MULTIPLE
+from uavdemo.classes import LONGEST_NAME
 from uavdemo.errors import InputError
 from uavdemo.hardware import fit_threads
 from uavdemo.inference.adapters import foreign
@@ -31,7 +32,6 @@ from uavdemo.models.card import LARGEST_INPUT, MOST_CLASSES
 from uavdemo.models.limits import LOWEST_CONFIDENCE, check_confidence
 from uavdemo.models.names import model_name, origin_of
 
-_LONGEST_NAME = 100
 _MOST_SCORES = 50_000_000
 
 
@@ -63,7 +63,7 @@ class OnnxGraph:
             raise InputError(f"{path}: names no classes, as Ultralytics' exports and ours do")
         names = self.stated("names")
         listed = [names[key] for key in sorted(names)] if isinstance(names, dict) else names
-        self.classes = [str(name)[:_LONGEST_NAME] for name in listed]
+        self.classes = [str(name)[:LONGEST_NAME] for name in listed]
         batch, channels, rows, columns = self.facts.input_shape
         self.fixed, self.channels = bool(rows and columns), channels or 3
         height, width = (rows, columns) if rows and columns else self.stated("imgsz", "640, 640")
