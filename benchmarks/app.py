@@ -1,6 +1,7 @@
 """The running app: its start, a picture's way through it, and its memory."""
 
 import os
+import shutil
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -13,32 +14,39 @@ import numpy as np
 from gradio_client import Client, handle_file
 
 from benchmarks.browser import Visitor, visiting
+from benchmarks.inputs import Inputs, unseen_dataset
 from benchmarks.processes import Server, python, serving
-from benchmarks.timing import ROUNDS, Stopwatch, Timing, median_times, time_of
+from benchmarks.timing import ROUNDS, Stopwatch, Timing, time_of
 from uavdemo.comparison import LOWEST_SCORE
-from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import read_image
 from uavdemo.data.saving import save_picture
+from uavdemo.inference.base import Detector
 from uavdemo.inference.detector import load
 from uavdemo.models.card import shipped_models
+from uavdemo.render.table import pictures
 from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS
 
 UPLOAD_TARGET, START_TARGET = 1 / 1.25, 1 / 1.3
 MEMORY_TARGET_GIGABYTES = 3.0
-UPLOADS = 7
-MODELS = "the two models"
+UPLOADS, PICTURES = 5, (2, 20)
+MODELS = "The two models"
 
 
-def time_app(folder: Path) -> Iterator[Timing]:
+def time_app(inputs: Inputs) -> Iterator[Timing]:
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # the client ignores its own argument
+    detectors = [load(name) for name in DEFAULT_MODELS]
+    for detector in detectors:  # what is timed is not their first use
+        detector(inputs.image)
     with visiting() as visitor:
         yield _time_start(visitor)
         with (
             serving() as server,
             closing(Client(server.url, verbose=False)) as client,
         ):
-            yield from _time_pictures(server, client, visitor, folder)
-            yield from _measure_memory(server, client, visitor, folder)
+            yield from _time_api(client, detectors, inputs)
+            if visitor:
+                yield from _time_tabs(server, visitor, detectors, inputs)
+            yield from _measure_memory(server, client, visitor, inputs)
 
 
 def _time_start(visitor: Visitor | None) -> Timing:
@@ -53,54 +61,80 @@ def _time_start(visitor: Visitor | None) -> Timing:
             if visitor:
                 visitor.leave()
     start, imported = statistics.median(starts), statistics.median(imports)
-    job = f"the app's start, to {'a usable page' if visitor else 'a listening server'}"
+    job = f"Start, to {'a usable page' if visitor else 'a listening server'}"
     target = START_TARGET if visitor else None
-    return Timing(job, start, "importing gradio and torch", imported, target)
+    return Timing(job, start, "Importing gradio and torch", imported, target)
 
 
-def _time_pictures(
-    server: Server, client: Client, visitor: Visitor | None, folder: Path
+def _time_api(client: Client, detectors: list[Detector], inputs: Inputs) -> Iterator[Timing]:
+    _compare(client, inputs.picture, *DEFAULT_MODELS)  # waits for the models to be loaded
+    for size, picture in inputs.both_sizes().items():
+        bare = time_of(partial(_bare, detectors, read_image(picture), DEFAULT_CONFIDENCE), 1)
+        api = time_of(partial(_compare, client, picture, *DEFAULT_MODELS), 1.5)
+        yield Timing("The `/compare` API", api, MODELS, bare, size=size)
+
+
+def _time_tabs(
+    server: Server, visitor: Visitor, detectors: list[Detector], inputs: Inputs
 ) -> Iterator[Timing]:
-    image, detectors = read_image(STREET.picture), [load(name) for name in DEFAULT_MODELS]
-
-    def bare(conf: float) -> None:
-        for detector in detectors:
-            detector(image, conf)
-
-    calls = {"api": partial(_compare, client, STREET.picture, *DEFAULT_MODELS)}
-    times = median_times({**calls, MODELS: partial(bare, DEFAULT_CONFIDENCE)}, repeats=3)
-    yield Timing("the /compare API, 2 MP", times["api"], MODELS, times[MODELS])
-    if not visitor:
-        return
     visitor.open(server.url)
     uploads, models = [], []
     for number in range(UPLOADS):
         # New pixels each time, so that neither the server nor the browser has seen them.
-        picture = save_picture(np.roll(image, number, axis=1), folder / str(number))
+        picture = save_picture(inputs.shifted(number), inputs.new_folder() / str(number))
         uploads.append(visitor.upload(picture))
         time.sleep(0.5)  # the browser goes on to draw the close-ups
-        models.append(time_of(partial(bare, LOWEST_SCORE)))
+        models.append(time_of(partial(_bare, detectors, inputs.image, LOWEST_SCORE)))
     upload, both = statistics.median(uploads), statistics.median(models)
-    yield Timing("upload to both panels drawn, 2 MP", upload, MODELS, both, UPLOAD_TARGET)
+    usual, large = inputs.both_sizes()
+    job = "Compare: upload to both panels drawn"
+    yield Timing(job, upload, MODELS, both, UPLOAD_TARGET, size=usual)
+    explain = "Explain: both maps drawn"
+    yield Timing(
+        f"{explain}, a first time", time_of(partial(visitor.open_explain, picture)), size=usual
+    )
+    visitor.open_tab("Compare")
+    stopwatch = Stopwatch()
+    yield Timing(job, visitor.upload(inputs.large()), size=large)
+    visitor.wait_until_final()
+    yield Timing("Compare: upload to the last tile", stopwatch.milliseconds, size=large)
+    yield Timing(explain, time_of(partial(visitor.open_explain, inputs.large())), size=large)
+    visitor.open_tab("Compare")
+    for count in PICTURES:
+        whole = time_of(partial(visitor.compare_folder, inputs.pictures(count)))
+        yield Timing("Compare: a folder", whole, MODELS, count * both, size=pictures(count))
+    for count in PICTURES:
+        data = unseen_dataset(count, inputs.new_folder())
+        archive = Path(shutil.make_archive(str(inputs.folder / f"set-{count}"), "zip", data))
+        visitor.leave()
+        visitor.open(server.url)
+        scoring = visitor.score(archive, count)
+        yield Timing("Benchmark: scoring an upload", scoring, size=pictures(count))
+    visitor.open_tab("Compare")
+
+
+def _bare(detectors: list[Detector], image: np.ndarray, conf: float) -> None:
+    for detector in detectors:
+        detector(image, conf)
 
 
 def _measure_memory(
-    server: Server, client: Client, visitor: Visitor | None, folder: Path
+    server: Server, client: Client, visitor: Visitor | None, inputs: Inputs
 ) -> Iterator[Timing]:
     """A model holds memory for each shape that it has seen, so it sees a drone's usual two."""
-    names, image = list(shipped_models()), read_image(STREET.picture)
-    four_by_three = save_picture(image[:, : len(image) * 4 // 3], folder / "four-by-three")
+    names, image = list(shipped_models()), inputs.image
+    four_by_three = save_picture(image[:, : len(image) * 4 // 3], inputs.folder / "four-by-three")
 
     def compare_all() -> None:
-        for picture, name in product((STREET.picture, four_by_three), names):
+        for picture, name in product((inputs.picture, four_by_three), names):
             _compare(client, picture, name, name)
 
     jobs: dict[str, Callable[[], object]] = {
-        f"first use of all {len(names)} models, at 16:9 and 4:3": compare_all
+        f"First use of all {len(names)} models, at 16:9 and 4:3": compare_all
     }
     if visitor:
         largest = ["spdc-yolo-s", "pmse-yolo-s"]
-        jobs["then Explain, on the two largest"] = partial(visitor.explain, STREET.picture, largest)
+        jobs["Then Explain, on the two largest"] = partial(visitor.explain, inputs.picture, largest)
     for job, work in jobs.items():
         stopwatch, peak = Stopwatch(), server.peak_gigabytes(work)
         yield Timing(

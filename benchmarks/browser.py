@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from benchmarks.processes import PATIENCE_SECONDS
+from benchmarks.timing import Stopwatch
 
 if TYPE_CHECKING:
     from playwright.sync_api import Page
@@ -59,8 +60,32 @@ class Visitor:
             self._page.get_by_label(label).first.click()
             self._page.get_by_role("option", name=model, exact=True).last.click()
         self.upload(picture)
-        self._page.get_by_role("tab", name="Explain").click()
+        self.open_explain(picture)
+
+    def open_tab(self, name: str) -> None:
+        self._page.get_by_role("tab", name=name, exact=True).click()
+
+    def open_explain(self, picture: Path) -> None:
+        """For the picture that Compare shows. Returns once both maps are drawn."""
+        self.open_tab("Explain")
         self._page.wait_for_selector(f".explainer[data-painted='{picture.name}']")
+
+    def compare_folder(self, folder: Path) -> None:
+        self._page.locator("#intake input[webkitdirectory]").set_input_files(folder)
+        count = len(list(folder.glob("*.jpg")))
+        self._page.get_by_text(f"Compared {count} of {count} file").wait_for()
+
+    def score(self, archive: Path, pictures: int) -> float:
+        """Milliseconds from the click that scores an uploaded dataset until its results show."""
+        self.open_tab("Benchmark")
+        self._page.get_by_role("button", name="Score on your own data").click()
+        self._page.locator("#benchmark-upload input[type=file]").set_input_files(archive)
+        self._page.locator("#benchmark-upload .download").wait_for()
+        stopwatch = Stopwatch()
+        self._page.get_by_role("button", name="Score", exact=True).click()
+        summary = self._page.locator("#benchmark-summary")
+        summary.filter(has_text=f"{archive.stem}, {pictures} pictures").wait_for()
+        return stopwatch.milliseconds
 
 
 @contextmanager

@@ -26,10 +26,10 @@ LIBRARY = "faster-coco-eval"
 PATIENCE = 0.3  # seconds; a job that is quicker than this is repeated
 
 
-def time_evaluation(folder: Path) -> Iterator[Timing]:
+def time_evaluation(given: inputs.Inputs) -> Iterator[Timing]:
     for count in PICTURES:
-        for timing in _time_dataset(inputs.labelled_copies(count, folder / str(count) / "data")):
-            yield replace(timing, job=f"{timing.job}, {table.pictures(count)}")
+        for timing in _time_dataset(inputs.labelled_copies(count, given.new_folder() / "data")):
+            yield replace(timing, size=table.pictures(count))
 
 
 def _time_dataset(data: Path) -> Iterator[Timing]:
@@ -42,22 +42,22 @@ def _time_dataset(data: Path) -> Iterator[Timing]:
         for seed, name in enumerate(("first", "second"))
     ]
     found, write = files[0].detections, partial(inputs.write_results, dataset.classes)
-    yield timed("reading a dataset", partial(read_dataset, data))
-    yield timed("writing results", partial(write, found, folder / "first"))
-    yield timed("reading results", partial(read_predictions, folder / "first", dataset))
+    yield timed("Reading a dataset", partial(read_dataset, data))
+    yield timed("Writing results", partial(write, found, folder / "first"))
+    yield timed("Reading results", partial(read_predictions, folder / "first", dataset))
 
     tables = prepare(dataset, found, COCO)
     library = time_of(_library_run(tables), PATIENCE) if find_spec("faster_coco_eval") else None
     for protocol in PROTOCOLS:
-        timing = timed(f"scoring by {protocol}", partial(score, dataset, found, protocol))
+        timing = timed(f"Scoring by `{protocol}`", partial(score, dataset, found, protocol))
         yield Timing(timing.job, timing.milliseconds, LIBRARY, library) if library else timing
 
     evaluator, reports = Evaluator(dataset, [], files), []
     steps = evaluator.score([[file] for file in files], [COCO])
     both = time_of(lambda: reports.append(with_bar(steps)))
-    yield Timing("all of a model's analyses", both / len(files))
-    yield timed("a chart for the app", partial(view_html, reports[0], VIEWS["ap50"]))
-    yield timed("the report, with all its files", partial(reports[0].save, folder / "report"))
+    yield Timing("All of a model's analyses", both / len(files))
+    yield timed("A chart for the app", partial(view_html, reports[0], VIEWS["ap50"]))
+    yield timed("The report, with all its files", partial(reports[0].save, folder / "report"))
 
     evaluate = partial(command, "eval", "--data", data, "--predictions", folder / "first")
     rival = write(files[1].detections, folder / "second")

@@ -3,6 +3,7 @@
 import copy
 import itertools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import cv2
@@ -10,13 +11,17 @@ import numpy as np
 import pytorch_grad_cam
 from torch import Tensor, nn
 
-from benchmarks.timing import Timing, median_times
+from benchmarks.inputs import Inputs
+from benchmarks.stock import OWN_MODEL, stock_file
+from benchmarks.timing import Timing, median_times, time_of
 from uavdemo.boxes import Letterbox
+from uavdemo.data.pictures import read_image
 from uavdemo.errors import InputError
 from uavdemo.explain.cam.forward import refine
 from uavdemo.explain.heatmap import heatmap
 from uavdemo.explain.options import DEFAULT_CAM, METHODS, OCCLUSION
 from uavdemo.explain.passes import forget
+from uavdemo.inference.base import Detector
 from uavdemo.inference.detector import NetworkDetector, load
 from uavdemo.inference.graph import as_input
 from uavdemo.models.network import Network
@@ -25,6 +30,7 @@ MODELS = ("yolov8n", "spdc-yolo-n")
 LIBRARY = "pytorch-grad-cam"
 FIRST_TARGET, FURTHER_TARGET = 2.0, 5.0
 MOST_DETECTIONS = 25  # the time that one object's default map may take
+PATIENCE = 2  # seconds; a map that is quicker than this is repeated
 
 
 class ClassLogits(nn.Module):
@@ -46,18 +52,54 @@ class _Alias(nn.Module):
         return features.view_as(features)
 
 
-def time_explaining(image: np.ndarray) -> Iterator[Timing]:
-    for name in MODELS:
-        detector = load(name)
+def time_explaining(inputs: Inputs) -> Iterator[Timing]:
+    detectors = {f"`{name}`": load(name) for name in MODELS}
+    usual = next(iter(inputs.both_sizes()))
+    for name, detector in detectors.items():
         assert isinstance(detector, NetworkDetector)
-        yield from _time_model(detector, image)
+        for timing in _time_gradients(name, detector, inputs.image):
+            yield replace(timing, size=usual)
+    detectors[OWN_MODEL] = load(stock_file(MODELS[0], inputs.folder))
+    for (name, detector), (size, picture) in itertools.product(
+        detectors.items(), inputs.both_sizes().items()
+    ):
+        if size == usual or name == f"`{MODELS[0]}`":
+            for timing in _time_first_maps(name, detector, read_image(picture), size == usual):
+                yield replace(timing, size=size)
 
 
-def _time_model(detector: NetworkDetector, image: np.ndarray) -> Iterator[Timing]:
-    name, found, size = detector.name, detector(image), (image.shape[1], image.shape[0])
-    if not len(found):
-        raise InputError(f"{name} finds nothing in the picture, so there is no heatmap to time")
-    boxes, model = itertools.cycle(found.xyxy), ClassLogits(detector.network)
+def _boxes(detector: Detector, image: np.ndarray) -> Iterator[np.ndarray]:
+    if not len(found := detector(image)):
+        raise InputError(f"{detector.name} finds nothing in the picture, so it has no heatmap")
+    return itertools.cycle(found.xyxy)
+
+
+def _first_map(detector: Detector, image: np.ndarray, box: np.ndarray | None, method: str) -> None:
+    forget()
+    heatmap(detector, image, box, method=method)
+
+
+def _time_first_maps(
+    name: str, detector: Detector, image: np.ndarray, usual: bool
+) -> Iterator[Timing]:
+    """Beside one detection, which each of them includes."""
+    boxes, patience = _boxes(detector, image), PATIENCE * usual
+    detecting = time_of(partial(detector, image), patience / 4)
+    jobs = {
+        f"{OCCLUSION} of one object": lambda: _first_map(detector, image, next(boxes), OCCLUSION)
+    }
+    if not usual or name == OWN_MODEL:
+        jobs[f"{DEFAULT_CAM} of all"] = lambda: _first_map(detector, image, None, DEFAULT_CAM)
+    for job, call in jobs.items():
+        if usual:
+            call()  # it compiles the model for its copies
+        target = 1 / MOST_DETECTIONS if OCCLUSION in job else None
+        yield Timing(f"{name}: {job}", time_of(call, patience), "Detecting", detecting, target)
+
+
+def _time_gradients(name: str, detector: NetworkDetector, image: np.ndarray) -> Iterator[Timing]:
+    boxes, model = _boxes(detector, image), ClassLogits(detector.network)
+    size = image.shape[1], image.shape[0]
     library = getattr(pytorch_grad_cam, DEFAULT_CAM)(model, list(model.head_inputs))
     letterbox = Letterbox(*size, detector.input_size)
 
@@ -69,30 +111,17 @@ def _time_model(detector: NetworkDetector, image: np.ndarray) -> Iterator[Timing
     def further(method: str = DEFAULT_CAM) -> np.ndarray:
         return heatmap(detector, image, next(boxes), method=method)
 
-    def first(box: np.ndarray | None, method: str = DEFAULT_CAM) -> np.ndarray:
-        forget()
-        return heatmap(detector, image, box, method=method)
-
+    first = partial(_first_map, detector, image, method=DEFAULT_CAM)
     jobs: dict[str, tuple[Callable[[], object], float]] = {
-        "first map, of all detections": (partial(first, None), FIRST_TARGET),
-        "first map, of one object": (partial(first, next(boxes)), FIRST_TARGET),
-        "each further object": (further, FURTHER_TARGET),
+        "of all": (partial(first, None), FIRST_TARGET),
+        "of a first object": (partial(first, next(boxes)), FIRST_TARGET),
+        "of a further object": (further, FURTHER_TARGET),
     }
-    times = median_times({LIBRARY: usual} | {job: call for job, (call, _) in jobs.items()}, 2)
+    times = median_times({LIBRARY: usual} | {job: call for job, (call, _) in jobs.items()}, 1)
     library.activations_and_grads.release()
     for job, (_, target) in jobs.items():
-        yield Timing(f"{name}, {job}", times[job], LIBRARY, times[LIBRARY], target)
-    calls: dict[str, Callable[[], object]] = {
-        "detecting": partial(detector, image),
-        "map": lambda: first(next(boxes), OCCLUSION),
-    }
-    times = median_times(calls, 2)
-    limit = f"{MOST_DETECTIONS} detections"
-    yield Timing(
-        f"{name}, {OCCLUSION}", times["map"], limit, MOST_DETECTIONS * times["detecting"], 1
-    )
-    others = {
-        each: partial(further, each) for each in METHODS if each not in (DEFAULT_CAM, OCCLUSION)
-    }
-    for method, milliseconds in median_times(dict(others), 2).items():
-        yield Timing(f"{name}, a further object by {method}", milliseconds)
+        yield Timing(f"{name}: {DEFAULT_CAM} {job}", times[job], LIBRARY, times[LIBRARY], target)
+    others = [each for each in METHODS if each not in (DEFAULT_CAM, OCCLUSION)]
+    times = median_times({each: partial(further, each) for each in others}, 1)
+    slowest = max(times, key=times.__getitem__)
+    yield Timing(f"{name}: the same by the slowest other method, {slowest}", times[slowest])

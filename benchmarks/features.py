@@ -1,59 +1,70 @@
-"""The command's start, large pictures and export, each at a usual size and at ten times that."""
+"""The features that Python offers, each beside the bare models where it runs any."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from benchmarks import inputs
-from benchmarks.browser import visiting
-from benchmarks.processes import command, python, serving
+import numpy as np
+
+from benchmarks.inputs import Inputs
 from benchmarks.timing import Timing, time_of
-from uavdemo.data.examples import STREET
-from uavdemo.data.pictures import picture_size, read_image
+from uavdemo.comparison import LOWEST_SCORE
+from uavdemo.comparison.batch import BatchRun, Options
+from uavdemo.comparison.run import compare
+from uavdemo.data.pictures import read_image
+from uavdemo.data.sources import find_sources
+from uavdemo.errors import InputError
+from uavdemo.inference.base import Detector
 from uavdemo.inference.detector import load
 from uavdemo.inference.export import export_model
+from uavdemo.render.table import pictures
 
-MODEL = "yolov8n"
+MODELS = ("yolov8n", "spdc-yolo-n")
+BARE = "The bare models"
+SHOTS, BATCH_TARGET = (5, 50), 0.9
 EXPORT_SHAPES = ((384, 640), (1216, 2048))
 
 
-def time_start_up(_folder: Path) -> Iterator[Timing]:
-    for argument, needs in (("--help", "typer"), ("models", "torch")):
-        bare = time_of(partial(python, "-c", f"import {needs}"), patience=0.5)
-        start_up = time_of(partial(command, argument), patience=0.5)
-        yield Timing(f"`uavdemo {argument}`", start_up, f"importing {needs}", bare)
+def time_comparing(inputs: Inputs) -> Iterator[Timing]:
+    """A large picture is tiled. Its bare time is that of its passes, without their merging."""
+    detectors = list(map(load, MODELS))
+    for size, picture in inputs.both_sizes().items():
+        yield Timing("`read_image`", time_of(partial(read_image, picture), 0.3), size=size)
+        image = read_image(picture)
+        for detector in detectors:
+            detector.prepare(*image.shape[1::-1])
+        bare = time_of(partial(_passes, detectors, image, LOWEST_SCORE), 1)
+        both = time_of(partial(compare, image, detectors), 1)
+        yield Timing("`compare`", both, BARE, bare, size=size)
 
 
-def time_tiling(folder: Path) -> Iterator[Timing]:
-    detector, pictures = load(MODEL), [inputs.mosaic(*each, folder) for each in inputs.MOSAICS]
-    for picture in pictures:
-        image, size = read_image(picture), inputs.megapixels(picture)
-        passes = detector.passes(*picture_size(picture))
-        one_tile = partial(detector, passes[0].crop(image), size=passes[0].long_side)
-        one_tile()
-        bare = f"one tile × {len(passes)}", len(passes) * time_of(one_tile, patience=0.5)
-        yield Timing(f"tiling with {MODEL}, {size}", time_of(partial(detector, image)), *bare)
-        predict = partial(command, "predict", picture, "--model", MODEL, "--out", folder / "out")
-        yield Timing(f"`predict` with {MODEL}, {size}", time_of(predict), *bare)
-    yield from _time_upload(pictures[0])
+def time_batches(inputs: Inputs) -> Iterator[Timing]:
+    """From the files to their annotated copies, with the models loaded."""
+    detectors = list(map(load, MODELS))
+
+    def run(source: Path) -> None:
+        batch = BatchRun(detectors, inputs.new_folder(), Options())
+        deque(batch.run(find_sources([source])), maxlen=0)
+        if error := next(filter(None, (outcome.error for outcome in batch.outcomes)), None):
+            raise InputError(error)
+
+    bare = time_of(partial(_passes, detectors, inputs.image, LOWEST_SCORE), 2)
+    jobs = [("a folder", pictures(count), count, inputs.pictures(count)) for count in SHOTS]
+    jobs += [("a video", f"{count} frames", count, inputs.video(count)) for count in SHOTS]
+    for job, size, count, source in jobs:
+        whole = time_of(partial(run, source))
+        yield Timing(f"Comparing {job}", whole, BARE, count * bare, BATCH_TARGET, size=size)
 
 
-def _time_upload(picture: Path) -> Iterator[Timing]:
-    with visiting() as visitor:
-        if not visitor:
-            return
-        with serving() as server:
-            visitor.open(server.url)
-            visitor.upload(STREET.picture)  # waits for the models to be loaded
-            job = f"a first upload to both panels drawn, {inputs.megapixels(picture)}"
-            yield Timing(job, visitor.upload(picture))
+def time_export(inputs: Inputs) -> Iterator[Timing]:
+    for kind, name in (("onnx", "ONNX"), ("openvino", "OpenVINO")):
+        for shape in EXPORT_SHAPES:
+            export = partial(export_model, MODELS[0], kind, inputs.new_folder(), shape)
+            yield Timing(f"Export to {name}", time_of(export), size=f"{shape[1]} px")
 
 
-def time_export(folder: Path) -> Iterator[Timing]:
-    for height, width in EXPORT_SHAPES:
-        size = f"{MODEL}, {width}×{height}"
-        for kind in ("onnx", "openvino"):
-            export = partial(export_model, MODEL, kind, folder, (height, width))
-            yield Timing(f"export to {kind}, {size}", time_of(export))
-        options = ("--model", MODEL, "--format", "onnx", "--out", folder, "--shape", height, width)
-        yield Timing(f"`export` to onnx, {size}", time_of(partial(command, "export", *options)))
+def _passes(detectors: Sequence[Detector], image: np.ndarray, conf: float) -> None:
+    for detector in detectors:
+        for each in detector.passes(*image.shape[1::-1]):
+            detector.detect(each.crop(image), conf, each.long_side)

@@ -1,7 +1,11 @@
-"""The benchmark's inputs, all made from the drawn street, so that it needs no real data."""
+"""The benchmark's inputs, all made from one picture. By default that is the drawn street."""
 
+import math
 import shutil
+import tempfile
+import uuid
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +20,46 @@ from uavdemo.data.sources import Source
 from uavdemo.data.video import VideoWriter
 from uavdemo.metrics.protocols import MAX_DETECTIONS
 
-MOSAICS = ((2, 2), (5, 8))  # streets across and down: a 4K picture, and ten times its pixels
 FRAME_RATE = 30
 
 Predictions = Mapping[Path, sv.Detections]
+
+
+class Inputs:
+    """Each file is made once in a run, in a scratch folder."""
+
+    def __init__(self, folder: Path, picture: Path = STREET.picture) -> None:
+        self.folder, self.picture, self.image = folder, picture, read_image(picture)
+        self.large, self.pictures = cache(self._large), cache(self._pictures)
+        self.video = cache(self._video)
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.folder))
+
+    def both_sizes(self) -> dict[str, Path]:
+        """The picture, and one of ten times its pixels, by their megapixels."""
+        paths = self.picture, self.large()
+        return {f"{np.prod(picture_size(path)) / 1e6:.0f} MP": path for path in paths}
+
+    def shifted(self, pixels: int) -> np.ndarray:
+        return np.roll(self.image, pixels, axis=1)
+
+    def _large(self) -> Path:
+        margins = [(0, round(side * (math.sqrt(10) - 1))) for side in self.image.shape[:2]]
+        return save_picture(np.pad(self.image, [*margins, (0, 0)], "wrap"), self.folder / "large")
+
+    def _pictures(self, count: int) -> Path:
+        folder = self.new_folder()
+        for number in range(count):
+            save_picture(self.shifted(number), folder / str(number))
+        return folder
+
+    def _video(self, frames: int) -> Path:
+        writer = VideoWriter(path := self.new_folder() / "video.mp4", FRAME_RATE)
+        for number in range(frames):
+            writer.write(self.shifted(3 * number), number / FRAME_RATE)
+        writer.close()
+        return path
 
 
 def copies(original: Path, count: int, folder: Path) -> Path:
@@ -36,21 +76,11 @@ def labelled_copies(count: int, folder: Path) -> Path:
     return folder
 
 
-def video(frames: int, path: Path) -> Path:
-    image, writer = read_image(STREET.picture), VideoWriter(path, FRAME_RATE)
-    for number in range(frames):
-        writer.write(np.roll(image, 3 * number, axis=1), number / FRAME_RATE)
-    writer.close()
-    return path
-
-
-def mosaic(across: int, down: int, folder: Path) -> Path:
-    image = np.tile(read_image(STREET.picture), (down, across, 1))
-    return save_picture(image, folder / f"mosaic-{across}x{down}")
-
-
-def megapixels(picture: Path) -> str:
-    return f"{np.prod(picture_size(picture)) / 1e6:.0f} MP"
+def unseen_dataset(count: int, folder: Path) -> Path:
+    """As `labelled_copies`, but no cache takes one picture's bytes for another's."""
+    for picture in (labelled_copies(count, folder) / "images").iterdir():
+        picture.write_bytes(picture.read_bytes() + uuid.uuid4().bytes)  # past the JPEG's end
+    return folder
 
 
 def made_up_predictions(dataset: Dataset, seed: int) -> Predictions:

@@ -43,8 +43,9 @@ class Server:
         return peak.result() / 1e9
 
 
-def python(*arguments: object) -> None:
-    ended = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True)
+def python(*arguments: object, **variables: str) -> None:
+    line = [sys.executable, *map(str, arguments)]
+    ended = subprocess.run(line, capture_output=True, env=os.environ | variables)
     if ended.returncode:
         raise ChildProcessError(ended.stderr.decode(errors="replace"))
 

@@ -1,70 +1,94 @@
-"""The parts of `uavdemo bench`, and its table."""
+"""The parts of `uavdemo bench`, and their tables."""
 
+import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from unittest.mock import patch
 
 from tqdm import tqdm
 
 from benchmarks.app import time_app
-from benchmarks.batch import time_batches
+from benchmarks.commands import time_listing, time_other_commands, time_predict
 from benchmarks.evaluation import time_evaluation
 from benchmarks.explain import time_explaining
-from benchmarks.features import time_export, time_start_up, time_tiling
+from benchmarks.features import time_batches, time_comparing, time_export
 from benchmarks.inference import time_inference
+from benchmarks.inputs import Inputs
+from benchmarks.stock import keep_memory
 from benchmarks.timing import Timing
 from benchmarks.training import time_steps
 from benchmarks.visitors import time_visitors
-from uavdemo.classes import VISDRONE_CLASSES
 from uavdemo.data.examples import STREET
-from uavdemo.data.pictures import read_image
-from uavdemo.data.reader import read_labels
 from uavdemo.errors import InputError
-from uavdemo.render.table import Table, number
+
+Job = Callable[[Inputs], Iterable[Timing]]
 
 
-def in_scratch_folders(*jobs: Callable[[Path], Iterable[Timing]]) -> Iterator[Timing]:
-    for job in jobs:
-        with tempfile.TemporaryDirectory() as folder:
-            yield from job(Path(folder))
+@dataclass(frozen=True)
+class Part:
+    title: str
+    unit: str  # "ms" or "s"
+    jobs: tuple[Job, ...]
 
 
-PARTS: dict[str, Callable[[], Iterable[Timing]]] = {
-    "inference": lambda: time_inference(read_image(STREET.picture)),
-    "explain": lambda: time_explaining(read_image(STREET.picture)),
-    "training": lambda: time_steps(
-        read_labels(STREET.picture.with_suffix(".txt"), STREET.picture, VISDRONE_CLASSES)
-    ),
-    "app": partial(in_scratch_folders, time_app, time_batches),
-    "visitors": partial(in_scratch_folders, time_visitors),
-    "features": partial(
-        in_scratch_folders, time_start_up, time_evaluation, time_tiling, time_export
-    ),
+PARTS = {
+    "inference": Part("Array in, boxes out", "ms", (time_inference,)),
+    "commands": Part("Whole commands", "s", (time_listing, time_predict, time_other_commands)),
+    "features": Part("From Python", "ms", (time_comparing, time_batches, time_export)),
+    "explain": Part("Heatmaps", "ms", (time_explaining,)),
+    "evaluation": Part("Scoring", "s", (time_evaluation,)),
+    "training": Part("Training", "ms", (time_steps,)),
+    "app": Part("The app", "s", (time_app,)),
+    "visitors": Part("A hosted app", "s", (time_visitors,)),
 }
 
 
-def run_parts(names: list[str] | None) -> list[Timing]:
+def run_parts(names: list[str] | None, picture: Path | None) -> Iterator[tuple[str, list[Timing]]]:
+    """In a cache of its own, so that one run is like the next."""
     if unknown := set(names or []).difference(PARTS):
         raise InputError(f"{min(unknown)}: no such part; choose from {', '.join(PARTS)}")
-    return [
-        timing for name in names or PARTS for timing in tqdm(PARTS[name](), name, unit=" timings")
-    ]
+    keep_memory()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch.dict(os.environ, UAVDEMO_CACHE=str(Path(folder, "cache"))),
+    ):
+        inputs = Inputs(Path(folder), picture or STREET.picture)
+        for name in names or PARTS:
+            timings = chain.from_iterable(job(inputs) for job in PARTS[name].jobs)
+            yield name, list(tqdm(timings, name, unit=" timings"))
 
 
-def timing_table(hardware: str, timings: list[Timing]) -> Table:
+def markdown_table(name: str, timings: list[Timing]) -> str:
+    """Without the columns that no row fills. A job's sizes stand together."""
+    unit, jobs = PARTS[name].unit, [timing.job for timing in timings]
+    scale = {"ms": 1, "s": 1000}[unit]
+    titles = ["Job", "Input", unit, "Beside", unit, "Ratio"]
+    titles += [f"Its OpenVINO export, {unit}", "Ratio", "Peak GB"]
+    rules = ["---", "---", "---:", "---", *["---:"] * 5]
     rows = [
         [
-            timing.job,
-            number(timing.milliseconds),
-            timing.reference or "",
-            number(timing.reference_milliseconds),
-            number(timing.speedup, ".2f"),
-            number(timing.target, ".2f"),
-            number(timing.gigabytes, ".2f"),
-            number(timing.most_gigabytes, ".2f"),
+            each.job,
+            each.size,
+            _figure(each.milliseconds, scale),
+            each.reference or "",
+            _figure(each.reference_milliseconds, scale),
+            _figure(each.speedup),
+            _figure(each.export_milliseconds, scale),
+            _figure(each.export_speedup),
+            _figure(each.gigabytes),
         ]
-        for timing in timings
+        for each in sorted(timings, key=lambda timing: jobs.index(timing.job))
     ]
-    columns = ["job", "ms", "beside", "its ms", "speed ratio", "target", "peak GB", "target GB"]
-    return Table(hardware, columns, rows)
+    filled = [at for at in range(len(titles)) if any(row[at] for row in rows)]
+    lines = ["| " + " | ".join(row[at] for at in filled) + " |" for row in (titles, rules, *rows)]
+    return "\n".join([f"### {PARTS[name].title}", "", *lines, ""])
+
+
+def _figure(value: float | None, scale: float = 1) -> str:
+    if value is None:
+        return ""
+    value /= scale
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"

@@ -18,10 +18,16 @@ class Timing:
     target: float | None = None  # the least speed-up over the reference that we aim for
     gigabytes: float | None = None  # the most memory that the job's process held
     most_gigabytes: float | None = None  # and what we aim to stay under
+    size: str = ""  # of the input
+    export_milliseconds: float | None = None  # of Ultralytics' OpenVINO export of the reference
 
     @property
     def speedup(self) -> float | None:
         return self.reference_milliseconds and self.reference_milliseconds / self.milliseconds
+
+    @property
+    def export_speedup(self) -> float | None:
+        return self.export_milliseconds and self.export_milliseconds / self.milliseconds
 
 
 class Stopwatch:

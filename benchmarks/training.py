@@ -14,9 +14,13 @@ import torch
 import yaml
 from PIL import Image
 
+from benchmarks.inputs import Inputs
 from benchmarks.timing import Timing, median_times
+from uavdemo.classes import VISDRONE_CLASSES
 from uavdemo.data.dataset import Dataset
+from uavdemo.data.examples import STREET
 from uavdemo.data.pictures import read_image
+from uavdemo.data.reader import read_labels
 from uavdemo.hardware import choose_device
 from uavdemo.inference.detector import load
 from uavdemo.metrics.scoring import score
@@ -40,8 +44,9 @@ class Lap:
     map50: float
 
 
-def time_steps(dataset: Dataset) -> Iterator[Timing]:
+def time_steps(_: Inputs) -> Iterator[Timing]:
     """Whole steps of the `fast` recipe, cutting the batch included."""
+    dataset = read_labels(STREET.picture.with_suffix(".txt"), STREET.picture, VISDRONE_CLASSES)
     device = choose_device()
     recipe = choose_recipe("fast", set(), device.type)
     store = PictureStore(dataset, 1408, True, device, memory_budget(device))
@@ -56,9 +61,9 @@ def time_steps(dataset: Dataset) -> Iterator[Timing]:
     learners = {
         name: Learner(choose_trainee(name), dataset.classes, recipe, device) for name in names
     }
-    times = median_times({name: partial(step, each) for name, each in learners.items()}, 5)
-    job = f"a training step of {stage.pixels / 1e6:.2f} Mpx, spdc-yolo-n"
-    yield Timing(job, times["spdc-yolo-n"], "yolov8n", times["yolov8n"], SPDC_TARGET)
+    times = median_times({name: partial(step, each) for name, each in learners.items()}, 3)
+    ours, baseline, size = times["spdc-yolo-n"], times["yolov8n"], f"{stage.pixels / 1e6:.2f} MP"
+    yield Timing("A step of `spdc-yolo-n`", ours, "`yolov8n`", baseline, SPDC_TARGET, size=size)
 
 
 def race(dataset: Dataset, val: Dataset, minutes: float) -> Iterator[Lap]:

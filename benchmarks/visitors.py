@@ -12,6 +12,7 @@ import numpy as np
 from gradio_client import Client, handle_file
 
 from benchmarks.browser import Visitor, visiting
+from benchmarks.inputs import Inputs
 from benchmarks.processes import Server, serving
 from benchmarks.timing import Stopwatch, Timing, time_of
 from uavdemo.data.examples import STREET
@@ -21,11 +22,12 @@ from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS
 
 GLANCE_TARGET, CROWDED_TARGET, MEMORY_TARGET_GIGABYTES = 1 / 2, 1 / 8, 4.0
 PHOTO, MOSAIC = (5472, 3648), (10_000, 10_000)
-UPLOADS = 5
+UPLOADS = 3
 _shifts = count(1)
 
 
-def time_visitors(folder: Path) -> Iterator[Timing]:
+def time_visitors(inputs: Inputs) -> Iterator[Timing]:
+    folder = inputs.new_folder()
     with serving(SPACE_ID="bench/uavdemo", GRADIO_ANALYTICS_ENABLED="False") as server:
         with visiting() as visitor:
             if visitor:
@@ -41,7 +43,7 @@ def _time_glance(server: Server, visitor: Visitor, folder: Path) -> Timing:
         for times, shape in ((ordinary, None), (large, PHOTO)):
             times.append(visitor.upload(_new_picture(shape, folder)))
             visitor.wait_until_final()
-    job = "upload to the first boxes drawn, 20 MP"
+    job = "Upload to the first boxes drawn, 20 MP"
     return Timing(job, statistics.median(large), "2 MP", statistics.median(ordinary), GLANCE_TARGET)
 
 
@@ -68,11 +70,11 @@ def _time_crowd(server: Server, folder: Path) -> Iterator[Timing]:
         )
         alone = statistics.median(ordinary() for _ in range(2 * UPLOADS))
         stopwatch, peak = Stopwatch(), server.peak_gigabytes(crowd)
-    job = "the /compare API, 2 MP, beside two 100 MP pictures"
-    yield Timing(f"{job}: median", statistics.median(crowded), "alone", alone, CROWDED_TARGET)
-    yield Timing(f"{job}: slowest of {len(crowded)}", max(crowded), "alone", alone, CROWDED_TARGET)
+    job = "The `/compare` API, 2 MP, beside two 100 MP pictures"
+    yield Timing(f"{job}: median", statistics.median(crowded), "Alone", alone, CROWDED_TARGET)
+    yield Timing(f"{job}: slowest of {len(crowded)}", max(crowded), "Alone", alone, CROWDED_TARGET)
     most = MEMORY_TARGET_GIGABYTES
-    yield Timing("those two pictures", stopwatch.milliseconds, gigabytes=peak, most_gigabytes=most)
+    yield Timing("Those two pictures", stopwatch.milliseconds, gigabytes=peak, most_gigabytes=most)
 
 
 def _new_picture(shape: tuple[int, int] | None, folder: Path) -> Path:

@@ -1,31 +1,38 @@
 import json
-from functools import partial
 
 import pytest
 
-from benchmarks import browser, evaluation, features, processes, suite
+from benchmarks import browser, evaluation, processes, suite
 from benchmarks.timing import Timing
 from tests.labelled import run_command
 
 
-def test_features_are_measured_and_printed_as_json(monkeypatch, capsys):
+def test_parts_are_measured_and_printed_as_json(monkeypatch, capsys):
     monkeypatch.setattr(evaluation, "PICTURES", (2,))
-    jobs = partial(suite.in_scratch_folders, features.time_start_up, evaluation.time_evaluation)
-    monkeypatch.setitem(suite.PARTS, "features", jobs)
-    assert run_command(monkeypatch, "bench", "--only", "features", "--json") == 0
+    monkeypatch.setattr(suite, "keep_memory", lambda: None)  # it would outlast this test
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    assert run_command(monkeypatch, "bench", "--only", "evaluation", "--json") == 0
     printed = json.loads(capsys.readouterr().out)
     rows = {row["job"]: row for row in printed["timings"]}
-    assert printed["hardware"] and {"`uavdemo models`", "`eval --out` of two, 2 pictures"} < {*rows}
-    scoring = rows["scoring by coco, 2 pictures"]
+    assert printed["hardware"] and rows["`eval --out` of two"]["size"] == "2 pictures"
+    scoring = rows["Scoring by `coco`"]
     assert scoring["reference"] == "faster-coco-eval"
     assert scoring["target"] is scoring["gigabytes"] is None
 
 
-def test_the_table_shows_ratios_and_memory():
-    timings = [Timing("a", 10, "b", 25, 2), Timing("c", 5, gigabytes=2.5, most_gigabytes=3)]
-    *_, speed, memory = suite.timing_table("here", timings).as_text().splitlines()
-    assert speed.split() == ["a", "10.0", "b", "25.0", "2.50", "2.00"]
-    assert memory.split() == ["c", "5.0", "2.50", "3.00"]
+def test_a_table_has_both_ratios_and_keeps_a_jobs_sizes_together():
+    timings = [
+        Timing("a", 1000, "b", 2500, target=9, size="1", export_milliseconds=1500),
+        Timing("c", 500),
+        Timing("a", 123_400, size="10"),
+    ]
+    assert suite.markdown_table("commands", timings).splitlines()[2:] == [
+        "| Job | Input | s | Beside | s | Ratio | Its OpenVINO export, s | Ratio |",
+        "| --- | --- | ---: | --- | ---: | ---: | ---: | ---: |",
+        "| a | 1 | 1.00 | b | 2.50 | 2.50 | 1.50 | 1.50 |",
+        "| a | 10 | 123 |  |  |  |  |  |",
+        "| c |  | 0.50 |  |  |  |  |  |",
+    ]
 
 
 def test_a_command_that_fails_gives_its_message_and_no_time():

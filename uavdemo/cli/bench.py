@@ -22,22 +22,32 @@ def bench(
     parts: Annotated[
         list[str] | None,
         typer.Option(
-            "--only", help="inference, training, explain, app, visitors or features; repeatable."
+            "--only",
+            help="inference, commands, features, explain, evaluation, training, app or visitors; "
+            "may be repeated.",
         ),
+    ] = None,
+    picture: Annotated[
+        Path | None,
+        typer.Option(help="A photo of up to 2048 px to time on.  [default: the drawn street]"),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Time this machine beside stock Ultralytics, in one run. Keep it otherwise idle."""
+    os.environ.pop("OMP_WAIT_POLICY", None)  # stock is at its best with threads that spin
     from uavdemo.hardware import choose_device, describe
 
-    hardware, suite = describe(choose_device()), _harness("suite")
+    hardware, suite, out = describe(choose_device()), _harness("suite"), sys.stdout
+    rows = []
+    if not as_json:
+        print(f"{hardware}. A ratio above 1 is in our favour.\n")
     with redirect_stdout(sys.stderr):
-        timings = suite.run_parts(parts)
+        for part, timings in suite.run_parts(parts, picture):
+            rows += [asdict(each) | {"part": part, "speedup": each.speedup} for each in timings]
+            if not as_json:
+                print(suite.markdown_table(part, timings), file=out, flush=True)
     if as_json:
-        rows = [asdict(timing) | {"speedup": timing.speedup} for timing in timings]
         print(json.dumps({"hardware": hardware, "timings": rows}))
-    else:
-        print(suite.timing_table(hardware, timings).as_text(), end="")
 
 
 def race(
