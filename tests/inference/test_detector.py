@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -220,3 +221,18 @@ def test_a_detector_states_its_facts():
     detector = uavdemo.load("yolov8n", "torch")
     assert (detector.parameters, detector.gflops) == measure_architecture("yolov8n")
     assert (detector.precision, detector.training) == ("float32", read_card("yolov8n").training)
+
+
+def test_an_idle_detector_frees_its_runtime_once_and_gives_the_same_boxes_after():
+    detector, image = uavdemo.load("yolov8n", "torch"), uavdemo.read_image(STREET.picture)
+    before, runtime = detector(image, size=320), weakref.ref(detector._runtime)
+    assert [detector.rest(seconds) for seconds in (60, 0, 0)] == [False, True, False]
+    assert runtime() is None and len(before) and detector(image, size=320) == before
+
+
+def test_an_upload_that_boxes_everything_is_refused_before_nms():
+    detector = uavdemo.load("yolov8n", "torch", bounded=True)
+    assert detector.most_candidates
+    detector.most_candidates = 3
+    with pytest.raises(uavdemo.InputError, match="boxes in one pass; the limit here is 3"):
+        detector(uavdemo.read_image(STREET.picture), 0.01, 320)

@@ -14,6 +14,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from uavdemo.ui.app import look
+from uavdemo.ui.settings import LOCAL_LIMITS
+from uavdemo.ui.turns import share
 
 CHECKOUT = Path(__file__).parents[2]
 expect.set_options(timeout=90_000)  # the first answer waits for the models to compile
@@ -143,3 +145,4 @@ def serve_blocks():
     yield serve
     for blocks in pages:
         blocks.close(verbose=False)
+    share(LOCAL_LIMITS)

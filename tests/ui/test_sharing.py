@@ -64,6 +64,8 @@ def test_memory_goes_to_what_fits_and_one_visitors_jobs_get_half():
 
     with memory.held(work_of("a"), 40, unwanted):
         assert [gets("a", 10), gets("a", 20), gets("b", 60), gets("b", 61)] == [1, 0, 1, 0]
+        memory.ceiling = 1000  # less than this process holds
+        assert not gets("b", 1)
     assert gets("a", 100)
 
 

@@ -18,7 +18,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 
 from uavdemo.data.bands import named_bands
-from uavdemo.data.samples import strips, to_rgb8
+from uavdemo.data.samples import STRIP_PIXELS, strips, to_rgb8
 from uavdemo.errors import InputError
 from uavdemo.turns import turn
 
@@ -33,7 +33,7 @@ _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # Decoded straight into an array: Pillow's own copy takes longer and doubles the memory.
 _PLAIN_MODES = ("RGB", "RGBA", "L")
 _JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
-_DECODER_BYTES = {"WEBP": 16, "JPEG2000": 24, "BMP": 7, "PNG": 7, "GIF": 5}  # for each pixel
+_DECODER_BYTES = {"WEBP": 16, "JPEG2000": 24, "BMP": 7, "PNG": 8, "GIF": 5}  # for each pixel
 _MAX_BANDS = 16  # beyond this many, bands count against the pixel limit
 
 pillow_heif.register_heif_opener()
@@ -101,18 +101,25 @@ def decoding_bytes(path: Path, draft_side: int | None = None) -> int:
                 decoding += 3 * pixels
         else:
             decoding = pixels * _bytes_a_pixel(source) + path.stat().st_size
-        return max(decoding, 6 * pixels * turned)
+        stretching = 100 * min(pixels, STRIP_PIXELS) * _is_deep(source)  # one strip, as floats
+        return max(decoding + stretching, 6 * pixels * turned)
+
+
+def _is_deep(source: Image.Image | tifffile.TiffPage) -> bool:
+    if isinstance(source, tifffile.TiffPage):
+        return source.bitspersample > 8
+    png16 = source.format == "PNG" and "16" in str(source.tile[0].args)  # type: ignore[attr-defined]
+    return png16 or source.mode.startswith(("I", "F"))
 
 
 def _bytes_a_pixel(picture: Image.Image) -> int:
     bands = len(picture.getbands())
     if picture.format in ("JPEG", "MPO"):
-        decoded = {"RGB": 3, "L": 4}.get(picture.mode, 7)
+        decoded = {"RGB": 3, "L": 4}.get(picture.mode, 8)
         twice = _file_lacks_end(picture)
         return decoded * (1 + twice) + twice * 3 + 2 * bands * ("progressive" in picture.info)
     if picture.format == "PNG" and picture.mode in _PLAIN_MODES:
-        deep = "16" in str(picture.tile[0].args)  # type: ignore[attr-defined]
-        return 2 * bands + 3 if deep else max(bands, 3) + (bands == 1)
+        return 2 * bands + 3 if _is_deep(picture) else max(bands, 3) + (bands == 1)
     return _DECODER_BYTES.get(picture.format or "", 12)
 
 

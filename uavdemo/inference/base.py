@@ -103,6 +103,10 @@ class Detector(ABC):
     def prepare(self, width: int, height: int, size: int | None = None) -> None:  # noqa: B027
         """Do now whatever the first such call would have to wait for. Most have nothing to do."""
 
+    def rest(self, idle_seconds: float) -> bool:
+        """If it has lain unused this long, drop what only speeds its next call, and say so."""
+        return False
+
     @property
     def guess_ceiling(self) -> float:
         """Second guesses at an object score less than this."""

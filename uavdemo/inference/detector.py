@@ -2,6 +2,8 @@
 
 import copy
 import hashlib
+import math
+import time
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,7 +26,7 @@ from uavdemo.models.size import gflops_at
 if TYPE_CHECKING:
     from uavdemo.models.network import Network
 
-UPLOAD_PASSES, UPLOAD_SIZE, UPLOAD_CLASSES = 400, 2048, 100
+UPLOAD_PASSES, UPLOAD_SIZE, UPLOAD_CLASSES = 400, 1536, 100
 UPLOAD_CANDIDATES = 60_000
 
 
@@ -46,7 +48,8 @@ class NetworkDetector(DenseDetector):
         self._cache = self._network.cache()
         # Building it is what checks the weights against the card.
         self.parameters = self._cache.fact("parameters", self._count_parameters)
-        self._runtime = make_runtime(self._network, runtime, ranges)
+        self._make_runtime = partial(make_runtime, self._network, runtime, ranges)
+        self._runtime, self._used_at = self._make_runtime(), math.inf
         self.runtime_name = self._runtime.name
         self.device, self.precision = self._runtime.device, self._runtime.precision
         self._ranges = ranges if ranges and self.precision == "int8" else {}
@@ -61,6 +64,13 @@ class NetworkDetector(DenseDetector):
         for each in reversed(self.passes(width, height, size)):
             with self._running:
                 self._runtime.prepare((1, *each.letterbox.input_shape, 3))
+                self._used_at = time.monotonic()
+
+    def rest(self, idle_seconds: float) -> bool:
+        if is_idle := time.monotonic() - self._used_at > idle_seconds:
+            with self._running:
+                self._runtime, self._used_at = self._make_runtime(), math.inf
+        return is_idle
 
     def count_gflops(self, side: int) -> float:
         return gflops_at(side, self._cache.fact("flops", self._count_flops))
@@ -82,6 +92,7 @@ class NetworkDetector(DenseDetector):
     def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[np.ndarray, np.ndarray]:
         with self._running:
             _, boxes, class_logits = self._runtime(pixels, logit_threshold(conf))
+            self._used_at = time.monotonic()
         return boxes, class_logits
 
 

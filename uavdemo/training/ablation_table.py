@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from uavdemo.metrics.published import Reported, reported_table
-from uavdemo.models.card import Card, describe_pixels, budget_warning
+from uavdemo.models.card import Card, budget_warning, describe_pixels
 from uavdemo.render.table import Table, number, points
 
 # Below this no model is past its first learning, and the order of the rows is noise.

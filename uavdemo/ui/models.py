@@ -1,5 +1,6 @@
 """The detectors that all tabs and visitors share, and the lists to choose them from."""
 
+import gc
 import os
 import re
 import shutil
@@ -10,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakSet
 
 import gradio as gr
 from cachetools import LRUCache
@@ -32,6 +34,7 @@ PATH_HELP = "the path of a checkpoint, a .pt or an .onnx, or hf:NAME"
 _UPLOADED = re.compile(r"upload:([0-9a-f]{32}/[^/\\]+\.(?:safetensors|onnx))")
 _UPLOADS = {frozenset([".safetensors", ".json"]): ".safetensors", frozenset([".onnx"]): ".onnx"}
 _HUB = "hf:"
+_may_rest: WeakSet["Detector"] = WeakSet()
 _offered: list[str] = []  # by whoever started the app
 # By process, since a fork may inherit a lock that is held; and by kind, so that a visitor's own
 # model never holds up the shipped ones.
@@ -42,16 +45,26 @@ def get_detector(key: str, settings: Settings) -> "Detector":
     """The detector for a shipped name, an upload's key or, locally, whatever `load` takes."""
     if key in shipped_models():
         with _loading[os.getpid(), "shipped"]:
-            return _shipped(key)
+            detector = _shipped(key)
+            if key not in DEFAULT_MODELS:
+                _may_rest.add(detector)
+            return detector
     source, uploaded = model_source(key, settings), bool(_UPLOADED.fullmatch(key))
     trust = settings.trust and not (uploaded or settings.hosted)
     with _loading[os.getpid(), "own"]:
         cache = _visitors if settings.hosted else _own
         asked = source, _changed_at(_file_of(source)), trust, settings.hosted
         detector = cache[asked] = cache.get(asked) or _load(*asked)
+        _may_rest.add(detector)
     if uploaded:
         detector.origin = "uploaded"
     return detector
+
+
+def rest_idle(seconds: float) -> None:
+    """A model holds up to 500 MB from its last pass. The default ones stay ready."""
+    if sum(detector.rest(seconds) for detector in _may_rest.copy()):
+        gc.collect()  # a runtime's caches refer back to it
 
 
 def offer(keys: Sequence[str], settings: Settings) -> None:

@@ -33,6 +33,10 @@ class Ledger:
         return self._worker.submit(self._add, visitor, dict.fromkeys(folders))
 
     def _add(self, visitor: str, new: dict[Path, None]) -> None:
+        if visitor not in self._folders:
+            for other, folders in list(self._folders.items()):
+                if not any(map(Path.exists, folders)):  # all have expired
+                    del self._folders[other]
         older = {each: None for each in self._folders[visitor] if each not in new}
         self._folders[visitor] = older | new
         # Results grow after their folder is made, so the sizes are not kept.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from uavdemo.data.pictures import MAX_PIXELS
+from uavdemo.errors import InputError
 
 ELSEWHERE = "Run uavdemo on your own machine for more"  # ends a message about a limit
 
@@ -29,6 +30,16 @@ class Limits:
     absent_seconds: int | None = None  # after which a job whose page has gone is ended
     visitor_bytes: int | None = None  # of uploads and results
     queue_size: int | None = None
+    server_memory: int | None = None  # bytes to stay under, with room left for a model's pass
+    advice: str = ""  # ends a refusal
+
+    def check(self, what: object, amount: float, most: float | None, unit: str) -> None:
+        if most and amount > most:
+            refusal = f"{what}: {amount:,.0f} {unit}; the limit here is {most:,.0f}"
+            raise InputError(f"{refusal}. {self.advice}" if self.advice else refusal)
+
+    def check_memory(self, what: object, size: int) -> None:
+        self.check(what, size / 1e6, self.picture_memory / 1e6, "MB in memory")
 
 
 LOCAL_LIMITS = Limits(
@@ -55,6 +66,8 @@ HOSTED_LIMITS = Limits(
     absent_seconds=30,
     visitor_bytes=2 * 10**9,
     queue_size=32,
+    server_memory=3_300_000_000,
+    advice=ELSEWHERE,
 )
 
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 from cachetools import LRUCache
 
+from uavdemo.memory import resident_bytes
+
 HALF_LIFE_SECONDS = 10  # of the computing that counts against a visitor
 GIVE_WAY_SECONDS = 1  # the longest that a turn waits for brief work, which may never let up
 _LOOK_SECONDS = 0.2  # how often waiting work checks that it is still wanted
@@ -84,6 +86,7 @@ class Memory:
 
     def __init__(self, size: float = math.inf) -> None:
         self.size = size
+        self.ceiling = math.inf  # for the whole process; past it, work goes one at a time
         self._changed = threading.Condition()
         self._waiting: list[Work] = []
         self._holding: list[Work] = []
@@ -123,5 +126,7 @@ class Memory:
         """A visitor's several jobs together get half."""
         own = sum(each.bytes for each in self._holding if each.visitor == work.visitor)
         if own and not work.brief_seconds and own + work.bytes > self.size / 2:
+            return False
+        if self._holding and resident_bytes() + work.bytes > self.ceiling:
             return False
         return sum(each.bytes for each in self._holding) + work.bytes <= self.size

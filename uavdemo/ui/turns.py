@@ -3,6 +3,7 @@
 Outside a request or a job, and in a fork of the server, nothing here waits or refuses.
 """
 
+import math
 import os
 import threading
 import time
@@ -12,16 +13,20 @@ from contextvars import ContextVar
 from weakref import WeakKeyDictionary
 
 import gradio as gr
+from cachetools.func import ttl_cache
 from gradio.context import LocalContext
 
 from uavdemo import turns
 from uavdemo.errors import InputError, Unwanted
-from uavdemo.ui.settings import ELSEWHERE, LOCAL_LIMITS, Limits
+from uavdemo.memory import give_back, is_crowded
+from uavdemo.ui.models import rest_idle
+from uavdemo.ui.settings import LOCAL_LIMITS, Limits
 from uavdemo.ui.sharing import Cores, Memory, Work
 
 BRIEF_SECONDS = 2
 BRIEF_BYTES = 40_000_000  # a 4K picture; the queue bounds how many are open at once
 PATIENCE_SECONDS = 20  # of a request that waits for memory; a job waits in the queue
+IDLE_SECONDS = 3  # after which a crowded host frees a model's working memory
 
 limits = LOCAL_LIMITS
 cores, memory = Cores(), Memory()
@@ -34,6 +39,7 @@ def share(server_limits: Limits) -> None:
     """From now on the models' passes, and all else that asks, take turns."""
     global limits
     limits, memory.size = server_limits, server_limits.picture_memory
+    memory.ceiling = limits.server_memory or math.inf
     turns.share_by(_turn)
 
 
@@ -46,7 +52,7 @@ def visitor() -> str:
 def room(size: int, what: str) -> Iterator[None]:
     """Hold this many bytes, once they are free. The outermost claim counts."""
     work = _current()
-    check_fits(size, what, limits)
+    limits.check_memory(what, size)
     if not work or work.bytes or size <= BRIEF_BYTES:
         yield
         return
@@ -67,25 +73,25 @@ def time_is_short() -> bool:
     return bool(work and limits.job_seconds and work.seconds > 0.9 * limits.job_seconds)
 
 
-def check_fits(size: int, what: str, limits: Limits) -> None:
-    if size > limits.picture_memory:
-        raise InputError(
-            f"{what}: would take {size / 1e6:,.0f} MB of memory; "
-            f"the limit here is {limits.picture_memory / 1e6:,.0f} MB. {ELSEWHERE}"
-        )
-
-
 @contextmanager
 def _turn() -> Iterator[None]:
     if getattr(_thread, "has_turn", False) or not (work := _current()):
         yield
         return
     with cores.turn(work):
+        if limits.server_memory and is_crowded():
+            _spare_memory()
         _thread.has_turn = True
         try:
             yield
         finally:
             _thread.has_turn = False
+
+
+@ttl_cache(ttl=1)  # so, at most once a second
+def _spare_memory() -> None:
+    rest_idle(IDLE_SECONDS)
+    give_back()
 
 
 def _current() -> Work | None:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from uavdemo.data.archive import Unpacking, count_rows
 from uavdemo.data.pictures import decoding_bytes, picture_size
 from uavdemo.errors import InputError
-from uavdemo.ui.settings import ELSEWHERE, Settings
+from uavdemo.ui.settings import Settings
 from uavdemo.ui.storage import scratch_folder
-from uavdemo.ui.turns import check_fits, room
+from uavdemo.ui.turns import room
 
 if TYPE_CHECKING:
     from uavdemo.inference.base import Detector
@@ -22,20 +22,13 @@ HOSTED_ZIP = Unpacking(
 HOSTED_LABEL_ROWS = 200_000  # of labels alone; predictions are many more
 
 
-def check_amount(what: object, amount: float, most: float | None, unit: str) -> None:
-    if most and amount > most:
-        raise InputError(
-            f"{what}: {amount:,.0f} {unit}; the limit here is {most:,.0f}. {ELSEWHERE}"
-        )
-
-
 def check_picture(picture: Path, settings: Settings) -> None:
     if not picture.exists():
         raise InputError(f"{picture.name}: the upload has expired; open it again")
     (width, height), limits = picture_size(picture), settings.limits
-    check_amount(picture.name, width * height / 1e6, limits.pixels / 1e6, "megapixels")
-    check_amount(picture.name, max(width, height), limits.side, "pixels on its long side")
-    check_fits(decoding_bytes(picture), picture.name, limits)
+    limits.check(picture.name, width * height / 1e6, limits.pixels / 1e6, "megapixels")
+    limits.check(picture.name, max(width, height), limits.side, "pixels on its long side")
+    limits.check_memory(picture.name, decoding_bytes(picture))
 
 
 def room_for(
@@ -63,7 +56,7 @@ def check_passes(
         for size in sizes
     )
     if most := settings.limits.job_passes:
-        check_amount("This job", sum(passes), most, "passes of a network")
+        settings.limits.check("This job", sum(passes), most, "passes of a network")
 
 
 def unpacking(settings: Settings) -> Unpacking:
@@ -73,18 +66,18 @@ def unpacking(settings: Settings) -> Unpacking:
 def unpacking_predictions(path: Path, settings: Settings) -> Unpacking:
     """Refuses a file that is too large to be held in memory."""
     limits = unpacking(settings)
-    _check_text(path, limits.max_label_bytes, limits.max_rows)
+    _check_text(path, limits.max_label_bytes, limits.max_rows, settings)
     return limits
 
 
 def check_labels(path: Path, settings: Settings) -> None:
     if settings.hosted:
-        _check_text(path, HOSTED_ZIP.max_label_bytes, HOSTED_LABEL_ROWS)
+        _check_text(path, HOSTED_ZIP.max_label_bytes, HOSTED_LABEL_ROWS, settings)
 
 
-def _check_text(path: Path, most_bytes: int, most_rows: int | None) -> None:
+def _check_text(path: Path, most_bytes: int, most_rows: int | None, settings: Settings) -> None:
     if not path.exists():
         raise InputError(f"{path.name}: the upload has expired; add it again")
-    check_amount(path.name, path.stat().st_size / 1e6, most_bytes / 1e6, "MB")
+    settings.limits.check(path.name, path.stat().st_size / 1e6, most_bytes / 1e6, "MB")
     if most_rows and path.suffix.lower() != ".zip":
-        check_amount(path.name, count_rows(path), most_rows, "rows")
+        settings.limits.check(path.name, count_rows(path), most_rows, "rows")

@@ -47,7 +47,7 @@ def test_a_thin_strip_and_a_deep_picture_are_refused_from_their_headers(save, tm
     tifffile.imwrite(
         deep := tmp_path / "deep.tif", shape=(6000, 6000, 3), dtype=np.float64, photometric="rgb"
     )
-    with pytest.raises(InputError, match=r"deep.tif: would take 1,\d+ MB of memory"):
+    with pytest.raises(InputError, match=r"deep.tif: 2,\d+ MB in memory; the limit here is 1,000"):
         check_picture(deep, HOSTED)
 
 

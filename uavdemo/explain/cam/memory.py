@@ -1,22 +1,17 @@
 """Keeping the temporary memory of large computations small, and from adding up."""
 
 import copy
-import ctypes
-import platform
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import psutil
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+from uavdemo.memory import give_back, is_crowded
 from uavdemo.turns import turn
 
-# glibc keeps freed memory, which speeds up the next pass. A process this large gives it back.
-CROWDED_BYTES = 2_000_000_000
-_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _one_at_a_time = threading.Lock()
 
 
@@ -24,8 +19,8 @@ _one_at_a_time = threading.Lock()
 def large_computation() -> Iterator[None]:
     with _one_at_a_time, turn():
         yield
-        if _GLIBC and psutil.Process().memory_info().rss > CROWDED_BYTES:
-            _GLIBC.malloc_trim(0)
+        if is_crowded():
+            give_back()
 
 
 def frugal(module: nn.Module) -> nn.Module:

@@ -20,8 +20,6 @@ from uavdemo.ui.requests import Progress, Steps
 from uavdemo.ui.settings import ELSEWHERE, Settings
 from uavdemo.ui.turns import room
 from uavdemo.ui.uploads import (
-    HOSTED_LABEL_ROWS,
-    check_amount,
     check_passes,
     check_picture,
     unpacking,
@@ -37,8 +35,9 @@ T = TypeVar("T")
 
 HOSTED_PICTURES = 1_000
 HOSTED_RUNS = 8
-HOSTED_OBJECTS_A_PICTURE = 10_000
-LABEL_BYTES = 500_000_000  # about the most that reading or scoring takes within these limits
+# Scoring sets each object against up to 500 boxes, at 17 bytes a pair.
+HOSTED_OBJECTS, HOSTED_OBJECTS_A_PICTURE = 60_000, 2_000
+LABEL_BYTES = 600_000_000  # about the most that reading or scoring takes within these limits
 
 
 def score(settings: Settings, state: BenchmarkState, order: Order) -> Steps[Scored]:
@@ -99,12 +98,12 @@ def _dataset(settings: Settings, state: BenchmarkState, order: Order) -> "Datase
 
 
 def _check_size(upload: Path, dataset: "Dataset", settings: Settings) -> None:
-    check, limits = partial(check_amount, upload.name), settings.limits
+    check, limits = partial(settings.limits.check, upload.name), settings.limits
     check(len(dataset.annotations), HOSTED_PICTURES, "pictures")
     for picture, labels in dataset.annotations.items():
         check_picture(picture, settings)
-        check_amount(picture.name, len(labels), HOSTED_OBJECTS_A_PICTURE, "objects")
-    check(sum(map(len, dataset.annotations.values())), HOSTED_LABEL_ROWS, "objects")
+        settings.limits.check(picture.name, len(labels), HOSTED_OBJECTS_A_PICTURE, "objects")
+    check(sum(map(len, dataset.annotations.values())), HOSTED_OBJECTS, "objects")
     pixels = sum(math.prod(picture_size(picture)) for picture in dataset.annotations)
     check(pixels / 1e6, (limits.batch_pixels or 0) / 1e6, "megapixels in all")
 

@@ -14,7 +14,7 @@ from uavdemo.ui.gpu import on_gpu
 from uavdemo.ui.handlers import SHORT_JOB, plain_errors, seconds_for_picture
 from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS, get_detector
 from uavdemo.ui.settings import Settings
-from uavdemo.ui.uploads import check_amount, check_picture, room_for
+from uavdemo.ui.uploads import check_picture, room_for
 
 
 def add_api(settings: Settings) -> None:
@@ -55,7 +55,7 @@ def _boxes(
     image = read_image(picture)
     found = {key: get_detector(key, settings)(image, confidence) for key in {left, right}}
     for key, boxes in found.items():
-        check_amount(key, len(boxes), settings.limits.boxes, "boxes")
+        settings.limits.check(key, len(boxes), settings.limits.boxes, "boxes")
     return {
         side: [{"box": row.box, "score": row.score, "class": row.name} for row in rows(found[key])]
         for side, key in (("left", left), ("right", right))

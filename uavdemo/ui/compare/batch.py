@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 
-from uavdemo.data.pictures import picture_size
 from uavdemo.errors import InputError
 from uavdemo.ui import turns
 from uavdemo.ui.assets import render
@@ -20,9 +19,9 @@ from uavdemo.ui.gpu import ZERO_GPU, in_short_calls
 from uavdemo.ui.handlers import plain_errors
 from uavdemo.ui.models import get_detector
 from uavdemo.ui.requests import REFRESH_SECONDS, Job, Progress, Steps
-from uavdemo.ui.settings import ELSEWHERE, Settings
+from uavdemo.ui.settings import Settings
 from uavdemo.ui.storage import scratch_folder, without_storage_folders, zipped
-from uavdemo.ui.uploads import check_amount, check_passes, check_picture
+from uavdemo.ui.uploads import check_passes
 
 if TYPE_CHECKING:
     from uavdemo.comparison.batch import BatchRun, Options, Outcome, Seen, ShotKey, Workload
@@ -124,11 +123,12 @@ def run(
     def work() -> Steps[str]:
         from uavdemo.comparison.batch import Options
         from uavdemo.comparison.predictions import unlabelled
+        from uavdemo.ui.compare.batch_limits import checked_workload
         from uavdemo.ui.compare.scene import prediction_files
 
         assert batch.folder
         sources, rate, limits = batch.sources, max_rate or None, settings.limits
-        workload = _within_limits(sources, rate, settings)
+        workload = checked_workload(sources, rate, settings)
         pictures = unlabelled([source.path for source in sources])
         files = prediction_files(state, setup.keys, pictures, settings)
         small = batch.folder / "small"
@@ -169,46 +169,6 @@ def follow(state: CompareState) -> Iterator[tuple[Any, Any, Any]]:
     else:
         title = "The batch's results have expired" if job.result else "Stopped before it began"
         yield render("batch.html", title=title), *running[::-1]
-
-
-def _within_limits(
-    sources: Sequence["Source"], rate: float | None, settings: Settings
-) -> "Workload":
-    from uavdemo.comparison.batch import VIDEO_BYTES, Workload
-    from uavdemo.data.video import count_frames, video_info
-
-    limits, frames = settings.limits, 0
-    check_amount("This batch", len(sources), limits.batch_files, "files")
-    work = Workload.of(sources, rate)
-    if limits.video_seconds and work.longest_video > limits.video_seconds + 1:
-        raise InputError(
-            f"A video lasts {work.longest_video:.0f} s; "
-            f"the limit here is {limits.video_seconds} s. {ELSEWHERE}"
-        )
-    for source in filter(_opens, sources) if limits.video_frames else ():
-        if source.is_video:
-            turns.check_fits(VIDEO_BYTES * video_info(source.path).pixels, source.file_name, limits)
-            frames += count_frames(source.path, 100 * (limits.video_frames or 0))
-            check_amount("This batch", frames, limits.video_frames, "frames of video")
-        else:
-            check_picture(source.path, settings)
-    if limits.batch_pixels and work.pixels > limits.batch_pixels:
-        raise InputError(
-            f"{work.pixels / 1e6:,.0f} megapixels in all; the limit here is "
-            f"{limits.batch_pixels / 1e6:,.0f}. Choose fewer files or fewer frames a second"
-        )
-    return work
-
-
-def _opens(source: "Source") -> bool:
-    """A file that does not is named in the report, and the rest go on."""
-    from uavdemo.data.video import video_info
-
-    try:
-        (video_info if source.is_video else picture_size)(source.path)
-    except Exception:
-        return False
-    return True
 
 
 def _batch_run(order: Order) -> tuple["BatchRun", list[Any], "ClassMap"]:

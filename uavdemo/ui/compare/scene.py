@@ -19,7 +19,7 @@ from uavdemo.ui.compare.state import Answer, CompareState, Setup, Shown, Subject
 from uavdemo.ui.models import DEFAULT_CONFIDENCE
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.storage import without_storage_folders
-from uavdemo.ui.uploads import check_amount, check_labels, unpacking_predictions
+from uavdemo.ui.uploads import check_labels, unpacking_predictions
 
 
 def lowest_score(subject: Subject) -> float:
@@ -72,7 +72,7 @@ def assemble(
     """Labels or rules that cannot be used become a note, and stay to be mended."""
     names, dataset = unique_names(answers), None
     for answer in answers:
-        check_amount(answer.name, len(answer.found), settings.limits.boxes, "boxes")
+        settings.limits.check(answer.name, len(answer.found), settings.limits.boxes, "boxes")
     notes = [unequal := budget_warning(answers)]
     try:
         dataset = _labels(settings, state, subject, answers[0])
@@ -123,7 +123,7 @@ def _labels(
     check_labels(subject.labels, settings)
     dataset = label_files.read(subject.labels, subject.picture, state.class_list, left)
     count = sum(map(len, dataset.annotations.values()))
-    check_amount(subject.labels.name, count, settings.limits.boxes, "objects")
+    settings.limits.check(subject.labels.name, count, settings.limits.boxes, "objects")
     return dataset
 
 
