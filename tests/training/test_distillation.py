@@ -19,10 +19,12 @@ from uavdemo.models.registry import ARCHITECTURES
 from uavdemo.training import crops, loop
 from uavdemo.training.box_losses import BoxLoss
 from uavdemo.training.loss import detection_loss
+from uavdemo.training.mimicry import Student
 from uavdemo.training.plan import choose_trainee, make_plan
 from uavdemo.training.pruning import prune
 from uavdemo.training.recipe import Recipe
 from uavdemo.training.teacher import Teacher, ask_teachers
+from uavdemo.training.trainee import Trainee
 
 PICTURE, CLASSES = Path("a.jpg"), ["car", "van", "boat"]
 CAR, BOAT, UNLABELLED, FAINT, IGNORED = ([x, 0, x + 20, 20] for x in range(0, 250, 50))
@@ -73,6 +75,45 @@ def test_a_pruned_network_answers_like_its_parent_before_any_training():
     assert np.corrcoef(wanted, pruned)[0, 1] > 0.5 > np.corrcoef(wanted, untrained)[0, 1]
 
 
+def test_a_student_is_drawn_to_its_teachers_answers_and_features():
+    street = as_input(uavdemo.read_image(STREET.picture)[None, 500:692, 700:956])
+    teacher, card = load_checkpoint("pmse-yolo-s")
+    recipe, cpu = Recipe(mimic_scores=1), torch.device("cpu")
+
+    def losses(network, recipe, teacher="pmse-yolo-s", classes=card.classes):
+        return Student(network, teacher, classes, recipe, cpu)(street).losses
+
+    # The best answer is the teacher's own, whatever the order of the classes.
+    own = losses(teacher, recipe)
+    assert own[0] < 1e-3 and own[1] < 0.7 * losses(teacher, recipe, classes=card.classes[::-1])[1]
+    # Its P2 is folded into the P3 of a student that has no P2.
+    trained, untrained = load_checkpoint("yolov8n")[0], ARCHITECTURES["yolov8n"].build(10).eval()
+    assert (losses(trained, recipe) < losses(untrained, recipe))[:2].all()
+    student = Student(trained, "pmse-yolo-s", card.classes, Recipe(mimic_features=1), cpu)
+    optimiser, seen = torch.optim.Adam(student.adapters.parameters(), 0.003), []
+    for _ in range(3):
+        optimiser.zero_grad()
+        seen.append(student(street).losses.sum())
+        seen[-1].backward()
+        optimiser.step()
+    assert seen[-1] < seen[0] and next(trained.backbone.parameters()).grad.any()
+    assert not any(key.startswith("_teacher") for key in student.state_dict())
+
+
+@pytest.mark.parametrize(
+    ("model", "teachers", "message"),
+    [
+        ("yolov8n", [], "need a --teacher"),
+        ("yolo11n.yaml", ["yolov8n"], "no .yaml"),
+        ("yolov8n", ["best.pt"], "best.pt: only a shipped model"),
+    ],
+)
+def test_mimicry_is_refused_where_it_cannot_work(squares, model, teachers, message):
+    dataset, trainee = uavdemo.read_dataset(squares, "train"), Trainee("a", model, "ciou")
+    with pytest.raises(InputError, match=message):
+        make_plan([trainee], dataset, Recipe(mimic_scores=1), 1, None, teachers)
+
+
 def test_a_taught_run_says_so_and_resumes_only_with_its_teacher(squares, tmp_path, monkeypatch):
     monkeypatch.setenv("UAVDEMO_RUNTIME", "torch")
     monkeypatch.setattr(crops, "SAMPLE_BATCHES", 1)
@@ -84,10 +125,13 @@ def test_a_taught_run_says_so_and_resumes_only_with_its_teacher(squares, tmp_pat
     teacher = tmp_path / "teacher/yolov8n.json"
     command = ["train", "--model", "distilled-yolo-n", "--prune", "yolov8s", "--steps", "1"]
     command += ["--data", str(squares), "--out", str(tmp_path), "--set", "crop=[64,64]"]
+    command += ["--set", "mimic_scores=1", "--set", "mimic_features=1", "--set", "paste=1"]
     CliRunner().invoke(commands, [*command, "--teacher", str(teacher)], catch_exceptions=False)
     card = read_card(tmp_path / "distilled-yolo-n.json")
     assert (card.training.started_from, card.training.teachers) == ("yolov8s", ["yolov8n"])
     untaught = replace(card, training=replace(card.training, teachers=[]))
     assert "taught by yolov8n" in budget_warning([card, untaught])
     with pytest.raises(InputError, match="other teachers"):
-        CliRunner().invoke(commands, [*command, "--resume"], catch_exceptions=False)
+        CliRunner().invoke(
+            commands, [*command, "--resume", "--teacher", "yolov8n"], catch_exceptions=False
+        )

@@ -9,6 +9,7 @@ from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from uavdemo.hardware import fast_dtype
+from uavdemo.models.network import Network
 from uavdemo.training.criteria import OWN_LOSS, Forward, OurCriterion, OwnCriterion
 from uavdemo.training.crops import Batch
 from uavdemo.training.graphs import GraphedStep
@@ -43,9 +44,10 @@ class Learner:
             if trainee.box_loss == OWN_LOSS
             else OurCriterion(self.network, trainee.box_loss, recipe, device)
         )
-        self._trained: Any = self.network
+        self._trained = self.network
         if teacher:
-            self._trained = Student(self._trained, teacher, classes, recipe, device)
+            assert isinstance(self.network, Network)
+            self._trained = Student(self.network, teacher, classes, recipe, device)
         self._dtype = fast_dtype(device)
         self._rate = torch.tensor(recipe.rate, device=device)
         self._loss_sums = torch.zeros(len(LOSS_NAMES), device=device)

@@ -40,8 +40,7 @@ class Plan:
     @property
     def mimicked(self) -> str | None:
         """The teacher that runs on every crop."""
-        mimics = self.recipe.mimic_scores or self.recipe.mimic_features
-        return self.teachers[0] if mimics and self.teachers else None
+        return self.teachers[0] if self.recipe.mimics else None
 
 
 @dataclass
@@ -115,6 +114,8 @@ def make_plan(
     for trainee in trainees:
         if teachers and trainee.box_loss == OWN_LOSS:
             raise InputError(f"{trainee.name}: its head's own loss cannot learn from a --teacher")
+    if recipe.mimics:
+        _check_mimicry(trainees, teachers)
     if not any(len(labels) for labels in dataset.annotations.values()):
         raise InputError(f"{dataset.name}: the training pictures hold no labelled object")
     if any(limit is not None and not limit > 0 for limit in (steps, minutes)):
@@ -131,6 +132,17 @@ def make_plan(
     return Plan(
         tuple(trainees), recipe, size, _fingerprint(dataset), steps, minutes, tuple(teachers)
     )
+
+
+def _check_mimicry(trainees: list[Trainee], teachers: Sequence[str]) -> None:
+    if not teachers or any(trainee.is_ultralytics for trainee in trainees):
+        raise InputError("The mimic settings need a --teacher, and no .yaml among the models")
+    try:
+        read_card(teachers[0])
+    except InputError:
+        raise InputError(
+            f"--teacher {teachers[0]}: only a shipped model or a .safetensors can be mimicked"
+        ) from None
 
 
 def usual_long_side(dataset: Dataset) -> int:

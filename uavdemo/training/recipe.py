@@ -77,6 +77,10 @@ class Recipe:
     small_box_prior: bool = True
     seed: Annotated[int, Field(ge=0)] = 0
 
+    @property
+    def mimics(self) -> bool:
+        return bool(self.mimic_scores or self.mimic_features)
+
     def stage(self, progress: float) -> Stage:
         if progress < 1 - self.finish_share:
             return Stage(self.batch, *self.crop, self.mosaic)
