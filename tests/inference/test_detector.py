@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -236,3 +237,20 @@ def test_an_upload_that_boxes_everything_is_refused_before_nms():
     detector.most_candidates = 3
     with pytest.raises(uavdemo.InputError, match="boxes in one pass; the limit here is 3"):
         detector(uavdemo.read_image(STREET.picture), 0.01, 320)
+
+
+def test_compiling_for_a_new_shape_holds_up_no_call(monkeypatch):
+    pytest.importorskip("openvino")
+    detector, image = uavdemo.load("yolov8n", "openvino"), uavdemo.read_image(STREET.picture)
+    before, compiling, called = detector(image, size=64), threading.Event(), threading.Event()
+
+    def slow_read(name):
+        compiling.set()
+        raise TimeoutError(called.wait(20))
+
+    monkeypatch.setattr(detector._runtime._cache, "read", slow_read)
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(detector, image, size=128)
+        assert compiling.wait(20) and detector(image, size=64) == before
+        assert not other.done()
+        called.set()

@@ -61,9 +61,11 @@ class NetworkDetector(DenseDetector):
         return self._network.module
 
     def prepare(self, width: int, height: int, size: int | None = None) -> None:
-        for each in reversed(self.passes(width, height, size)):
+        passes = reversed(self.passes(width, height, size))
+        for shape in dict.fromkeys((1, *each.letterbox.input_shape, 3) for each in passes):
+            self._runtime.compile_ahead(shape)
             with self._running:
-                self._runtime.prepare((1, *each.letterbox.input_shape, 3))
+                self._runtime.prepare(shape)
                 self._used_at = time.monotonic()
 
     def rest(self, idle_seconds: float) -> bool:
@@ -90,6 +92,7 @@ class NetworkDetector(DenseDetector):
         return f"{self._network.digest} {fingerprint(self._ranges)}"
 
     def _candidates(self, pixels: np.ndarray, conf: float) -> tuple[np.ndarray, np.ndarray]:
+        self._runtime.compile_ahead(pixels.shape)
         with self._running:
             _, boxes, class_logits = self._runtime(pixels, logit_threshold(conf))
             self._used_at = time.monotonic()

@@ -8,9 +8,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
+from threading import Condition
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from uavdemo.hardware import fit_threads
 from uavdemo.inference.lazy_network import LazyNetwork
@@ -20,7 +22,7 @@ from uavdemo.inference.ranges import Ranges, fingerprint
 from uavdemo.inference.sampling_op import SampleTaps, loading_samplers
 from uavdemo.inference.sparse_boxes import BoxTowers, without_box_towers
 
-SHAPES_KEPT = 3  # a video frame's, a photo's and its tiles'; each has a copy of the weights
+SHAPES_KEPT = 4  # a video frame's, the tiles' and two photos'; each has a copy of the weights
 BOXES_DECODED = 512  # in one run
 Shape = tuple[int, ...]
 
@@ -45,20 +47,26 @@ class OpenVinoRuntime:
             "ENABLE_CPU_PINNING": False,  # a web server shares these cores
         }
         self._cache = network.cache(fingerprint(self._ranges))
-        self._for_shape = lru_cache(SHAPES_KEPT)(self._compiled_trunk)
+        self._for_shape = cached(LRUCache(SHAPES_KEPT), condition=Condition())(self._compiled_trunk)
         self._graph = cache(lambda: self._cached_graph("network", self._convert))
         self._shape: Shape = ()
+        self._compiled: Any = None
 
     def __call__(self, pixels: np.ndarray, least: float) -> Likely:
         (boxes,), (classes,) = self._infer(pixels)
         anchors = likely_anchors(classes, least)
         return Likely(anchors, boxes[anchors], classes[anchors])
 
+    def compile_ahead(self, shape: Shape) -> None:
+        if self._shape:  # the first call does more, and nobody can go before it
+            self._for_shape(shape)
+
     def prepare(self, shape: Shape) -> None:
         if shape != self._shape:
-            if self._shape:  # its activations take up to 400 MB
-                self._for_shape(self._shape).release_memory()
-            self._request = self._for_shape(shape).create_infer_request()
+            if self._compiled:  # its activations take up to 400 MB
+                self._compiled.release_memory()
+            self._compiled = self._for_shape(shape)
+            self._request = self._compiled.create_infer_request()
             self._shape = shape
 
     def _infer(self, pixels: np.ndarray) -> tuple[np.ndarray, ...]:

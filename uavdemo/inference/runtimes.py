@@ -34,9 +34,14 @@ class Runtime(Protocol):
         """Do now whatever the first call with pixels of this shape would have to wait for."""
 
 
+class SharedRuntime(Runtime, Protocol):
+    def compile_ahead(self, shape: tuple[int, ...]) -> None:
+        """The part of `prepare` that may run beside a call, which then need not wait for it."""
+
+
 def make_runtime(
     network: "Network | LazyNetwork", name: str | None = None, ranges: Ranges | None = None
-) -> Runtime:
+) -> SharedRuntime:
     """For a fused network. It gives xyxy boxes in the input's pixels, and class logits."""
     name, lazy = choose_runtime(name, bool(ranges)), LazyNetwork.of(network)
     if name in (INT8, "openvino"):

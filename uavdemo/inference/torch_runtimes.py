@@ -30,6 +30,9 @@ class NetworkRuntime:
         boxes = self._head.decode(torch.from_numpy(likely.boxes), places)
         return likely._replace(boxes=boxes.numpy())
 
+    def compile_ahead(self, shape: tuple[int, ...]) -> None:
+        pass
+
     def prepare(self, shape: tuple[int, ...]) -> None:
         self._inner.prepare(shape)
 

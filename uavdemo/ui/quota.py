@@ -12,6 +12,7 @@ from typing import Any
 
 from gradio.context import LocalContext
 from starlette.datastructures import Headers
+from starlette.formparsers import MultiPartException
 from starlette.middleware import Middleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -91,7 +92,10 @@ class UploadQuota:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            return message if received <= size else {"type": "http.disconnect"}
+            if received > size or message["type"] == "http.disconnect":
+                # After any other error Gradio keeps the part that it has, and nobody owns that.
+                raise MultiPartException("The upload is too large, or was broken off.")
+            return message
 
         async def noted(message: Message) -> None:
             with suppress(KeyError, ValueError):  # Gradio answers with the stored files' paths

@@ -134,3 +134,12 @@ def test_a_visitors_oldest_files_make_room_and_nobody_elses(serve_compare, monke
     assert send("1.1.1.1", "f", 60_000).status_code == 413
     send("8.8.8.8, 1.1.1.1", "g").raise_for_status()  # a visitor's own header cannot hide them
     assert kept() == ["d", "e", "g", "z"]
+
+    def endless():  # of a length that no header states
+        yield b'--b\r\nContent-Disposition: form-data; name="files"; filename="h"\r\n\r\n'
+        for _ in range(4):
+            yield time.sleep(0.02) or bytes(10_000)
+
+    headers = {"content-type": "multipart/form-data; boundary=b"}
+    assert httpx.post(f"{server.url}gradio_api/upload", headers=headers, content=endless()).is_error
+    assert not list(storage_root().glob("tmp*"))
