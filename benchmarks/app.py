@@ -69,7 +69,10 @@ def _time_start(visitor: Visitor | None) -> Timing:
 def _time_api(client: Client, detectors: list[Detector], inputs: Inputs) -> Iterator[Timing]:
     _compare(client, inputs.picture, *DEFAULT_MODELS)  # waits for the models to be loaded
     for size, picture in inputs.both_sizes().items():
-        bare = time_of(partial(_bare, detectors, read_image(picture), DEFAULT_CONFIDENCE), 1)
+        image = read_image(picture)
+        for detector in detectors:
+            detector.prepare(*image.shape[1::-1])
+        bare = time_of(partial(_bare, detectors, image, DEFAULT_CONFIDENCE), 1)
         api = time_of(partial(_compare, client, picture, *DEFAULT_MODELS), 1.5)
         yield Timing("The `/compare` API", api, MODELS, bare, size=size)
 

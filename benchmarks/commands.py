@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -10,6 +11,7 @@ from benchmarks.processes import command, python
 from benchmarks.stock import OWN_MODEL, stock_export, stock_file, yolo_command
 from benchmarks.timing import ROUNDS, Timing, median_times, time_of
 from uavdemo.boxes import Letterbox
+from uavdemo.data.pictures import picture_size
 from uavdemo.inference.detector import load
 from uavdemo.models.card import read_card
 from uavdemo.render.table import pictures
@@ -77,8 +79,8 @@ def time_other_commands(inputs: Inputs) -> Iterator[Timing]:
         run: Callable[[], None] = partial(command, *arguments, "--out", inputs.new_folder())
         return Timing(job, time_of(run), size=size)
 
-    for name in MODEL, RIVAL:  # what is timed is not their first use
-        load(name).prepare(*inputs.image.shape[1::-1])
+    for name, picture in product((MODEL, RIVAL), inputs.both_sizes().values()):
+        load(name).prepare(*picture_size(picture))  # what is timed is not their first use
     for count in FEW, MANY:
         folder, size = inputs.pictures(count), pictures(count)
         yield timed("`compare`", size, "compare", folder, *BOTH)

@@ -2,9 +2,11 @@
 
 import copy
 import itertools
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -122,6 +124,9 @@ def _time_gradients(name: str, detector: NetworkDetector, image: np.ndarray) -> 
     for job, (_, target) in jobs.items():
         yield Timing(f"{name}: {DEFAULT_CAM} {job}", times[job], LIBRARY, times[LIBRARY], target)
     others = [each for each in METHODS if each not in (DEFAULT_CAM, OCCLUSION)]
-    times = median_times({each: partial(further, each) for each in others}, 1)
+    with patch.object(
+        logging.getLogger("uavdemo"), "disabled", True
+    ):  # each warns that it is broad
+        times = median_times({each: partial(further, each) for each in others}, 1)
     slowest = max(times, key=times.__getitem__)
     yield Timing(f"{name}: the same by the slowest other method, {slowest}", times[slowest])

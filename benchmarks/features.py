@@ -49,7 +49,9 @@ def time_batches(inputs: Inputs) -> Iterator[Timing]:
         if error := next(filter(None, (outcome.error for outcome in batch.outcomes)), None):
             raise InputError(error)
 
-    bare = time_of(partial(_passes, detectors, inputs.image, LOWEST_SCORE), 2)
+    models = partial(_passes, detectors, inputs.image, LOWEST_SCORE)
+    models()
+    bare = time_of(models, 2)
     jobs = [("a folder", pictures(count), count, inputs.pictures(count)) for count in SHOTS]
     jobs += [("a video", f"{count} frames", count, inputs.video(count)) for count in SHOTS]
     for job, size, count, source in jobs:
