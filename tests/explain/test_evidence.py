@@ -7,7 +7,7 @@ from uavdemo.explain import curves
 from uavdemo.explain.cam.forward import Cell
 from uavdemo.explain.cam.maps import cam
 from uavdemo.explain.cam.network import NetworkReader
-from uavdemo.explain.cam.sampling import has_dcnv4, sampling_points
+from uavdemo.explain.cam.sampling import sampling_points
 from uavdemo.explain.heat import Grid, Heat
 from uavdemo.explain.passes import Passes
 from uavdemo.layers.dcnv4 import dcnv4
@@ -58,5 +58,5 @@ def test_the_nine_points_are_where_the_operator_reads(untrained, street, cell):
 
 
 def test_a_plain_head_has_no_points(untrained):
-    assert has_dcnv4(untrained("spdc-yolo-n").network)
-    assert not has_dcnv4(untrained("yolov8n").network)
+    assert untrained("spdc-yolo-n").has_dcnv4
+    assert not untrained("yolov8n").has_dcnv4

@@ -23,7 +23,8 @@ from uavdemo.inference.export import export_model
 from uavdemo.inference.nms import nms_by_class, suppress
 from uavdemo.models.card import read_card, shipped_models
 from uavdemo.models.checkpoint import save_checkpoint
-from uavdemo.models.size import measure_architecture
+from uavdemo.models.flops import count_flops
+from uavdemo.models.size import architecture_size, gflops_at
 
 SIDE = st.integers(1, 3000)
 
@@ -220,7 +221,8 @@ def test_the_fingerprint_follows_whatever_shapes_the_boxes(lively_network, monke
 
 def test_a_detector_states_its_facts():
     detector = uavdemo.load("yolov8n", "torch")
-    assert (detector.parameters, detector.gflops) == measure_architecture("yolov8n")
+    assert (detector.parameters, detector.gflops) == architecture_size("yolov8n")
+    assert detector.count_gflops(256) == gflops_at(256, count_flops(detector.network))
     assert (detector.precision, detector.training) == ("float32", read_card("yolov8n").training)
 
 

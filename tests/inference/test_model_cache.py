@@ -11,6 +11,7 @@ import uavdemo
 from benchmarks.inputs import labelled_copies
 from tests.foreign import save, yolo
 from tests.labelled import run_command
+from uavdemo.data.examples import STREET
 from uavdemo.inference import model_cache
 from uavdemo.inference.graph import FromBytes
 from uavdemo.inference.model_cache import ModelCache
@@ -104,6 +105,7 @@ def test_cached_models_give_the_same_boxes_without_torch(tmp_path, monkeypatch):
         return [
             ["compare", data / "images", *options, "--format", "csv", "--conf", 0.05, "--out", out],
             ["eval", "--data", data, *options],
+            ["explain", STREET.picture, *options[2:], "--box", "9,9,99,99", "--out", out / "maps"],
             ["models"],
         ]
 

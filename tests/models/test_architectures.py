@@ -3,7 +3,7 @@ import torch
 
 from benchmarks.stock import as_stock_model
 from uavdemo.models.registry import ARCHITECTURES
-from uavdemo.models.size import architecture_size, measure_architecture
+from uavdemo.models.size import architecture_size, measure_size, stored_size
 from uavdemo.yolo_parts import ultralytics
 
 # Parameters after fusing and GFLOPs, of a reference build that meets the papers' sizes.
@@ -39,15 +39,13 @@ ONE_OF_EACH_KIND = ["yolov8n", "spdc-yolo-n", "spdc-yolo-n-dcnv2", "pmse-yolo-n"
 @pytest.mark.parametrize("name", FINGERPRINTS)
 def test_size(name):
     parameters, gflops = FINGERPRINTS[name]
-    listed = architecture_size(name)
-    assert listed == measure_architecture(name), "run `python -m uavdemo.models.size`"
-    assert listed == (parameters, pytest.approx(gflops, rel=0.02))
+    assert stored_size(name) == measure_size(name), "run `python -m uavdemo.models.size`"
+    assert architecture_size(name) == (parameters, pytest.approx(gflops, rel=0.02))
 
 
 def test_the_distilled_model_has_about_half_the_work_of_its_parent():
-    listed = architecture_size("distilled-yolo-n")
-    assert listed == measure_architecture("distilled-yolo-n")
-    assert listed[1] < 0.53 * FINGERPRINTS["yolov8s"][1]
+    assert stored_size("distilled-yolo-n") == measure_size("distilled-yolo-n")
+    assert architecture_size("distilled-yolo-n")[1] < 0.53 * FINGERPRINTS["yolov8s"][1]
 
 
 def test_yolov8_is_ultralytics_yolov8(lively_network):

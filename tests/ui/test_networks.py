@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from uavdemo.models.blocks import trace_blocks
-from uavdemo.models.size import measure_architecture
+from uavdemo.models.size import architecture_size
 from uavdemo.ui.networks.changes import changes
 from uavdemo.ui.networks.diagram import lay_out
 
@@ -15,7 +15,7 @@ from uavdemo.ui.networks.diagram import lay_out
     ],
 )
 def test_the_blocks_add_up_to_the_network_and_each_has_a_place_of_its_own(name, changed):
-    blocks, (parameters, gflops) = trace_blocks(name), measure_architecture(name)
+    blocks, (parameters, gflops) = trace_blocks(name), architecture_size(name)
     assert sum(block.parameters for block in blocks) == parameters - 16  # the head's fixed bins
     assert sum(block.gflops for block in blocks) == pytest.approx(gflops, abs=0.1)
     assert {each.name for each in changes(blocks, trace_blocks("yolov8n")).values()} == changed

@@ -11,7 +11,6 @@ from uavdemo.comparison.replay import Replay
 from uavdemo.errors import InputError, Unwanted
 from uavdemo.explain import curves
 from uavdemo.explain.cam.maps import cam, choose_layer
-from uavdemo.explain.cam.network import NetworkReader
 from uavdemo.explain.diagnosis import diagnose
 from uavdemo.explain.explanation import Answer, Explanation
 from uavdemo.explain.heat import Heat
@@ -90,7 +89,9 @@ class Explainer:
         for each in explanation.answers:
             if each.diagnosis and (target := each.diagnosis.target) and each.heat.grids:
                 passes, points = self._passes[each.model], None
-                if isinstance(passes.detector, NetworkDetector):
+                if isinstance(passes.detector, NetworkDetector) and passes.detector.has_dcnv4:
+                    from uavdemo.explain.cam.network import NetworkReader
+
                     points = NetworkReader(passes.detector).sampling_points(passes, target)
                 each = replace(each, curves=_deletion(passes, target, each.heat), points=points)
             answers.append(each)

@@ -16,7 +16,6 @@ from uavdemo.comparison import LOWEST_SCORE
 from uavdemo.explain.geometry import SAME_BOX, overlaps
 from uavdemo.explain.options import Box
 from uavdemo.inference.base import Detector, check_image
-from uavdemo.inference.detector import NetworkDetector
 from uavdemo.inference.tiling import Pass
 from uavdemo.models.limits import LOWEST_CONFIDENCE
 from uavdemo.turns import turn
@@ -102,13 +101,10 @@ class Passes:
 
     @cached_property
     def key(self) -> tuple:
-        """By content, since a caller may have drawn on the picture or changed the weights."""
+        """By content, since a caller may have drawn on the picture."""
         digest = hashlib.sha256(np.ascontiguousarray(self.image).data).digest()
         # Nothing tells whether a user's function still answers as it did.
-        weights: object = self.detector.weights_digest or object()
-        if isinstance(self.detector, NetworkDetector):
-            parameters = self.detector.network.parameters()
-            weights = hash(tuple(each.numpy(force=True).item(0) for each in parameters))
+        weights = self.detector.weights_digest or self.detector.fingerprint or object()
         return weakref.ref(self.detector), weights, self.size, digest
 
 

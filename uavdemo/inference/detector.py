@@ -21,7 +21,7 @@ from uavdemo.inference.ranges import Ranges, fingerprint, read_ranges
 from uavdemo.inference.runtimes import make_runtime
 from uavdemo.models.card import Card, read_card, shipped_models, weights_path
 from uavdemo.models.names import folder_of
-from uavdemo.models.size import gflops_at
+from uavdemo.models.size import gflops_at, stored_size
 
 if TYPE_CHECKING:
     from uavdemo.models.network import Network
@@ -47,7 +47,7 @@ class NetworkDetector(DenseDetector):
         )
         self._cache = self._network.cache()
         # Building it is what checks the weights against the card.
-        self.parameters = self._cache.fact("parameters", self._count_parameters)
+        self.parameters, self.has_dcnv4 = self._cache.fact("facts", self._read_facts)
         self._make_runtime = partial(make_runtime, self._network, runtime, ranges)
         self._runtime, self._used_at = self._make_runtime(), math.inf
         self.runtime_name = self._runtime.name
@@ -77,12 +77,15 @@ class NetworkDetector(DenseDetector):
     def count_gflops(self, side: int) -> float:
         return gflops_at(side, self._cache.fact("flops", self._count_flops))
 
-    def _count_parameters(self) -> int:
-        from uavdemo.models.network import count_parameters
+    def _read_facts(self) -> tuple[int, bool]:
+        from uavdemo.models.network import count_parameters, has_dcnv4
 
-        return count_parameters(self.network)
+        return count_parameters(self.network), has_dcnv4(self.network)
 
     def _count_flops(self) -> int:
+        stored = stored_size(self.card.architecture)
+        if stored and stored.parameters == self.parameters:  # so it has as many classes
+            return stored.flops
         from uavdemo.models.flops import count_flops
 
         return count_flops(copy.deepcopy(self.network))

@@ -7,6 +7,7 @@ from typing import Self
 
 from torch import Tensor, nn
 
+from uavdemo.layers.dyhead import DCNv4Attention, DynamicBlock
 from uavdemo.layers.head import Head, Logits
 from uavdemo.yolo_parts import SPPF, C2f, Conv, fuse_conv_and_bn
 
@@ -49,6 +50,11 @@ class Network(nn.Module):
 def count_parameters(fused: nn.Module) -> int:
     """With the head's 16 frozen weights, as the papers count."""
     return sum(parameter.numel() for parameter in fused.parameters())
+
+
+def has_dcnv4(network: Network) -> bool:
+    block = network.head.refine
+    return isinstance(block, DynamicBlock) and isinstance(block.spatial, DCNv4Attention)
 
 
 def strided_conv(finer: int, width: int) -> nn.Module:

@@ -10,7 +10,7 @@ from tests.foreign import IMAGE, SIZE, assert_same_boxes, rtdetr, save, ultralyt
 from uavdemo import InputError, load
 from uavdemo.inference.adapters import onnx_worker
 from uavdemo.inference.export import export_model
-from uavdemo.models.size import measure_architecture
+from uavdemo.models.size import architecture_size
 from uavdemo.yolo_parts import ultralytics
 
 SHAPE = (288, 480)  # which holds IMAGE at its own size
@@ -56,7 +56,7 @@ def test_our_export_gives_its_checkpoints_boxes_and_facts(ours, bounded):
     assert_same_boxes(detector(IMAGE, 0.1), checkpoint(IMAGE, 0.1, 480))
     assert (detector.classes, detector.confidence) == (checkpoint.classes, checkpoint.confidence)
     size = detector.parameters, detector.gflops
-    assert size == pytest.approx(measure_architecture("yolov8n"), rel=0.003)
+    assert size == pytest.approx(architecture_size("yolov8n"), rel=0.003)
 
 
 def test_an_upload_is_not_run_on_thousands_of_tiles(ours):

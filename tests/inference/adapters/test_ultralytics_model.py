@@ -21,7 +21,7 @@ from uavdemo import InputError, load
 from uavdemo.inference.adapters.ultralytics_network import in_half_precision
 from uavdemo.inference.graph import as_input
 from uavdemo.inference.runtimes import choose_runtime
-from uavdemo.models.size import measure_architecture
+from uavdemo.models.size import architecture_size
 from uavdemo.yolo_parts import ultralytics
 
 OWN_LAYERS = '''
@@ -118,7 +118,7 @@ def test_its_facts_are_measured_and_its_second_guesses_stay_low(stock):
     detector = load(stock, "torch")
     assert (detector.name, detector.input_size, detector.training) == ("flight7-best", SIZE, None)
     assert (detector.parameters, detector.gflops) == pytest.approx(
-        measure_architecture("yolov8n"), rel=0.002
+        architecture_size("yolov8n"), rel=0.002
     )
     everything = detector(IMAGE, 0.05)
     assert everything[everything.confidence >= 0.25] == detector(IMAGE)

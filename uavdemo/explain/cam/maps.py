@@ -1,19 +1,24 @@
 """A gradient method's map of some detections, for any detector that has a torch network."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from uavdemo.errors import InputError
-from uavdemo.explain.cam.hooked import HookedReader
-from uavdemo.explain.cam.methods import GRADIENT_FREE, heat_of
-from uavdemo.explain.cam.network import NetworkReader
 from uavdemo.explain.heat import Grid, Heat
 from uavdemo.explain.options import OCCLUSION, spelled
 from uavdemo.explain.passes import Passes, Target
 from uavdemo.inference.base import Detector
 from uavdemo.inference.detector import NetworkDetector
 
+if TYPE_CHECKING:  # Occlusion needs no torch, and these do
+    from uavdemo.explain.cam.hooked import HookedReader
+    from uavdemo.explain.cam.network import NetworkReader
 
-def reader_of(detector: Detector) -> NetworkReader | HookedReader | None:
+
+def reader_of(detector: Detector) -> "NetworkReader | HookedReader | None":
+    from uavdemo.explain.cam.hooked import HookedReader
+    from uavdemo.explain.cam.network import NetworkReader
+
     if isinstance(detector, NetworkDetector):
         return NetworkReader(detector)
     model = detector.differentiable()
@@ -43,6 +48,8 @@ def choose_layer(detector: Detector, name: str | None) -> str:
 
 def cam(passes: Passes, targets: Sequence[Target], method: str, layer: str) -> Heat:
     """Each target in the pass that gave it. A tile without one is not run, and stays cold."""
+    from uavdemo.explain.cam.methods import GRADIENT_FREE, heat_of
+
     reader, grids = reader_of(passes.detector), []
     assert reader
     for tile in dict.fromkeys(each.tile for each in targets):

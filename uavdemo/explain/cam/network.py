@@ -11,7 +11,7 @@ from uavdemo.explain.cam.forward import Forward
 from uavdemo.explain.cam.gradients import levels_of, read_activations, read_gradients
 from uavdemo.explain.cam.memory import large_computation
 from uavdemo.explain.cam.methods import LayerReading
-from uavdemo.explain.cam.sampling import has_dcnv4, sampling_points
+from uavdemo.explain.cam.sampling import sampling_points
 from uavdemo.explain.options import LAYERS
 from uavdemo.explain.passes import Passes, Target, remembering
 from uavdemo.hardware import fast_dtype
@@ -46,10 +46,8 @@ class NetworkReader:
         width, height = forward.letterbox.input_shape[::-1] / forward.letterbox.scale[:2]
         return LayerReading(levels, (0, 0, width, height))
 
-    def sampling_points(self, passes: Passes, target: Target) -> np.ndarray | None:
-        """None if the head has no DCNv4."""
-        if not has_dcnv4(self._network):
-            return None
+    def sampling_points(self, passes: Passes, target: Target) -> np.ndarray:
+        """For a head with DCNv4."""
         forward = self.forward(passes, target.tile)
         ((anchor, _),) = anchors_behind([target], forward.boxes, forward.scores)
         return sampling_points(forward, forward.cell(anchor))
@@ -59,4 +57,6 @@ class NetworkReader:
             with large_computation():
                 return Forward(self._network, passes.image, tile, self._half)
 
-        return _forwards((passes.key, tile), run)
+        # A caller may have changed the weights.
+        weights = hash(tuple(each.numpy(force=True).item(0) for each in self._network.parameters()))
+        return _forwards((passes.key, weights, tile), run)

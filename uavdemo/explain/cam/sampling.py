@@ -7,13 +7,6 @@ import torch
 
 from uavdemo.explain.cam.forward import Cell, Forward
 from uavdemo.layers.dcnv4 import tap_points
-from uavdemo.layers.dyhead import DCNv4Attention, DynamicBlock
-from uavdemo.models.network import Network
-
-
-def has_dcnv4(network: Network) -> bool:
-    block = network.head.refine
-    return isinstance(block, DynamicBlock) and isinstance(block.spatial, DCNv4Attention)
 
 
 @torch.no_grad()

@@ -58,13 +58,13 @@ def networks_html(architecture: str | None) -> str:
 
 
 def _network(name: str, blocks: list, marks: dict[str, Change]) -> dict[str, Any]:
-    from uavdemo.models.size import measure_architecture
+    from uavdemo.models.size import architecture_size
 
     card = _cards().get(name)
     return {
         "name": name,
         "about": card and about(card),
-        "size": measure_architecture(name),
+        "size": architecture_size(name),
         "diagram": diagram.lay_out(blocks),
         "marks": marks,
     }
