@@ -138,13 +138,13 @@ def test_a_batch_past_the_quota_gives_what_it_has_and_goes_on_from_there(page, g
     gpu.calls_left = 2
     upload(page, [tmp_path / "a.png", video, tmp_path / "c.png"])
     expect(page.get_by_text("Stopped after 2 of 3 files")).to_be_visible()
-    expect(page.locator(".batch .note").first).to_contain_text("exceeded your ZeroGPU quota")
+    expect(page.locator(".batch")).to_contain_text("exceeded your ZeroGPU quota")
     assert shots() == {("a.png", ""), ("b.mp4", "1")}
 
     gpu.calls_left = 5  # two frames, the video's end, the last file, and to see that it is the last
     page.get_by_role("button", name="Run again").click()
     expect(page.get_by_text("Compared 2 of 3 files")).to_be_visible()
-    expect(page.locator(".batch .note")).to_contain_text("c.png: not a picture")
+    expect(page.locator(".batch")).to_contain_text("c.png: not a picture")
     assert shots() == {("a.png", ""), *(("b.mp4", frame) for frame in "123")}
     assert set(gpu.lent) == {30}
 

@@ -226,7 +226,8 @@ def _run(order: Order, seen: dict["ShotKey", "Seen"]) -> Steps[BatchResult]:
             shown_at, left = now, max(0, total - done) * (now - started) / done
             title = f"{outcome.source.file_name}: {done} of {total}, about {left:.0f} s to go"
             yield Progress(title, done, total)
-    notes += [f"{model.name}: {note}" for model in models for note in model.notes]
+    named = zip(batch.outputs.names, models, strict=True)
+    notes += [f"{name}: {note}" for name, model in named for note in model.notes]
     said = list(filter(None, [*notes, *batch.notes]))
     return BatchResult(
         batch.outputs.names, batch.differences, class_map.rules, batch.outcomes, said, batch.stopped

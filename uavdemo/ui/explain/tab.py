@@ -37,7 +37,7 @@ class ExplainTab:
             with gr.Row():
                 self.left = model_picker("Model on the left", DEFAULT_MODELS[0], min_width=140)
                 self.right = model_picker("Model on the right", DEFAULT_MODELS[1], min_width=140)
-                self.size = size_picker(min_width=190)
+                self.size = size_picker(min_width=215)
                 self.kind = _dropdown("Class", [ALL_CLASSES], "")
                 self.method = _dropdown("Method", list(options.METHODS), options.OCCLUSION)
                 self.layer = _dropdown("Layer", [OWN_LAYER], "")
