@@ -220,3 +220,10 @@ def test_a_class_that_is_asked_for_does_not_excuse_a_false_alarm(ask):
     image, truth = blocks(200, 100, (20, 20, 60, 50, 0, 0.8)), labelled(((100, 20, 140, 50), 0))
     (answer,) = ask([BlockDetector()], image, truth=truth, point=(30, 30), class_name="car")
     assert (answer.diagnosis.outcome, answer.diagnosis.correct) == (Outcome.FALSE_ALARM, False)
+
+
+def test_a_refusal_names_the_model_and_not_its_namesake(ask):
+    foreign = BlockDetector("spotter")
+    foreign.origin = "uploaded"
+    _, answer = ask([spotter(), foreign], picture((6, 6, RED)))
+    assert answer.refusal.startswith("spotter (uploaded) gives no gradients")

@@ -121,7 +121,9 @@ class Explainer:
         if not (passes := self._passes.get(answer.model)):
             raise InputError("A file of predictions cannot be run, so it has no map")
         method = question.chosen_method
-        layer = None if method == OCCLUSION else choose_layer(passes.detector, question.layer)
+        layer = None
+        if method != OCCLUSION:
+            layer = choose_layer(passes.detector, question.layer, answer.model)
         heat = heat_of(passes, targets, method, layer, self._cam) if targets else answer.heat
         remarks = []
         if not targets:

@@ -34,16 +34,18 @@ def layers_of(detector: Detector) -> list[str]:
     return reader.layers if reader else []
 
 
-def choose_layer(detector: Detector, name: str | None) -> str:
+def choose_layer(detector: Detector, name: str | None, called: str = "") -> str:
+    """`called` is the model's name in a comparison, which tells it from a namesake."""
+    called = called or detector.name
     if not (reader := reader_of(detector)):
         raise InputError(
-            f"{detector.name} gives no gradients, so it has a map only for one object at a time, "
+            f"{called} gives no gradients, so it has a map only for one object at a time, "
             f"by {OCCLUSION}"
         )
     layers = reader.layers
     if layer := spelled(name or layers[0], layers):
         return layer
-    raise InputError(f"{detector.name} has no layer {name}; it has {', '.join(layers)}")
+    raise InputError(f"{called} has no layer {name}; it has {', '.join(layers)}")
 
 
 def cam(passes: Passes, targets: Sequence[Target], method: str, layer: str) -> Heat:
