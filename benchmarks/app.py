@@ -92,17 +92,13 @@ def _time_tabs(
     usual, large = inputs.both_sizes()
     job = "Compare: upload to both panels drawn"
     yield Timing(job, upload, MODELS, both, UPLOAD_TARGET, size=usual)
-    explain = "Explain: both maps drawn"
-    yield Timing(
-        f"{explain}, a first time", time_of(partial(visitor.open_explain, picture)), size=usual
-    )
+    maps = time_of(partial(visitor.open_explain, picture))
+    yield Timing("Explain: the first two maps drawn", maps, size=usual)
     visitor.open_tab("Compare")
     stopwatch = Stopwatch()
     yield Timing(job, visitor.upload(inputs.large()), size=large)
     visitor.wait_until_final()
     yield Timing("Compare: upload to the last tile", stopwatch.milliseconds, size=large)
-    yield Timing(explain, time_of(partial(visitor.open_explain, inputs.large())), size=large)
-    visitor.open_tab("Compare")
     for count in PICTURES:
         whole = time_of(partial(visitor.compare_folder, inputs.pictures(count)))
         yield Timing("Compare: a folder", whole, MODELS, count * both, size=pictures(count))
@@ -113,7 +109,8 @@ def _time_tabs(
         visitor.open(server.url)
         scoring = visitor.score(archive, count)
         yield Timing("Benchmark: scoring an upload", scoring, size=pictures(count))
-    visitor.open_tab("Compare")
+    visitor.leave()
+    visitor.open(server.url)
 
 
 def _bare(detectors: list[Detector], image: np.ndarray, conf: float) -> None:

@@ -12,7 +12,7 @@ from benchmarks.processes import PATIENCE_SECONDS
 from benchmarks.timing import Stopwatch
 
 if TYPE_CHECKING:
-    from playwright.sync_api import Page
+    from playwright.sync_api import Browser, Page
 
 # On the page's own clock, as Playwright looks only every so often.
 _START_STOPWATCH = """([name, patience]) => {
@@ -33,9 +33,14 @@ _START_STOPWATCH = """([name, patience]) => {
 
 
 class Visitor:
-    def __init__(self, page: "Page") -> None:
-        self._page = page
+    def __init__(self, browser: "Browser") -> None:
+        self._browser = browser
+        self._page = self._new_page()
+
+    def _new_page(self) -> "Page":
+        page = self._browser.new_page(viewport={"width": 1400, "height": 1000})
         page.set_default_timeout(1000 * PATIENCE_SECONDS)
+        return page
 
     def open(self, url: str) -> None:
         """Returns once a picture can be chosen."""
@@ -43,7 +48,9 @@ class Visitor:
         self._page.wait_for_function("document.querySelector('#intake button')?.offsetWidth")
 
     def leave(self) -> None:
-        self._page.goto("about:blank")
+        """The app will take the next visit for another person's."""
+        self._page.context.close()
+        self._page = self._new_page()
 
     def upload(self, picture: Path) -> float:
         """Milliseconds from choosing a picture, not the one on show, until both panels have it."""
@@ -96,8 +103,7 @@ def visiting() -> Iterator[Visitor | None]:
         with sync_playwright() as playwright:
             installed = ("chromium", "chromium-browser", playwright.chromium.executable_path)
             if chromium := next(filter(None, map(shutil.which, installed)), None):
-                browser = playwright.chromium.launch(executable_path=chromium)
-                yield Visitor(browser.new_page(viewport={"width": 1400, "height": 1000}))
+                yield Visitor(playwright.chromium.launch(executable_path=chromium))
                 return
     print("The browser's rows are left out: they need playwright and Chromium.", file=sys.stderr)
     yield None

@@ -21,7 +21,7 @@ from uavdemo.render import table
 from uavdemo.render.pages import view_html
 from uavdemo.render.views import VIEWS
 
-PICTURES = (100, 1000)
+PICTURES = (50, 500)
 LIBRARY = "faster-coco-eval"
 PATIENCE = 0.3  # seconds; a job that is quicker than this is repeated
 

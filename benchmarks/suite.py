@@ -32,6 +32,7 @@ class Part:
     title: str
     unit: str  # "ms" or "s"
     jobs: tuple[Job, ...]
+    by_default: bool = True
 
 
 PARTS = {
@@ -42,7 +43,7 @@ PARTS = {
     "evaluation": Part("Scoring", "s", (time_evaluation,)),
     "training": Part("Training", "ms", (time_steps,)),
     "app": Part("The app", "s", (time_app,)),
-    "visitors": Part("A hosted app", "s", (time_visitors,)),
+    "visitors": Part("A hosted app", "s", (time_visitors,), by_default=False),
 }
 
 
@@ -56,7 +57,7 @@ def run_parts(names: list[str] | None, picture: Path | None) -> Iterator[tuple[s
         patch.dict(os.environ, UAVDEMO_CACHE=str(Path(folder, "cache"))),
     ):
         inputs = Inputs(Path(folder), picture or STREET.picture)
-        for name in names or PARTS:
+        for name in names or [name for name, part in PARTS.items() if part.by_default]:
             timings = chain.from_iterable(job(inputs) for job in PARTS[name].jobs)
             yield name, list(tqdm(timings, name, unit=" timings"))
 
