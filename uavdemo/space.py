@@ -30,7 +30,8 @@ pictures: boxes, heatmaps and per-class mAP.
 
 The files of this Space are its complete source, under the [AGPL-3.0](LICENSE). The weights were
 trained on a quarter of VisDrone2019-DET (AISKYEYE team, Tianjin University), which is for
-non-commercial use; the [model card](checkpoints/README.md) has their scores and limits.
+non-commercial use, and the thermal ones also on HIT-UAV (Suo et al., CC BY 4.0).
+The [model card](checkpoints/README.md) has their scores and limits.
 """
 
 

@@ -13,11 +13,12 @@ from uavdemo.cli.app import app
 from uavdemo.cli.batch import compare, predict
 from uavdemo.cli.bench import bench, race
 from uavdemo.cli.data import data
-from uavdemo.cli.evaluate import calibrate, evaluate, rescore, retime
+from uavdemo.cli.evaluate import evaluate
 from uavdemo.cli.explain import explain, faithfulness
 from uavdemo.cli.export import export
 from uavdemo.cli.figure import figure
 from uavdemo.cli.models import models
+from uavdemo.cli.rescore import calibrate, rescore, retime
 from uavdemo.cli.space import space
 from uavdemo.cli.train import ablate, train
 from uavdemo.errors import InputError, TrainingDiverged

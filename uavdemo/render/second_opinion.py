@@ -9,7 +9,11 @@ from uavdemo.metrics.published import CLAIMS, PAPERS, Claim
 from uavdemo.models.card import budget_warning
 from uavdemo.render.report import Report, size_in_words
 
-_VERDICTS = {"better": "The gain carries over.", "worse": "Here the baseline wins."}
+_VERDICTS = {
+    "better": "The gain carries over.",
+    "worse": "Here the baseline wins.",
+    "within noise": "The two tie.",
+}
 
 
 def second_opinions(report: Report) -> list[str]:
@@ -24,13 +28,15 @@ def second_opinions(report: Report) -> list[str]:
 
 
 def _is_fair(report: Report, *names: str) -> bool:
-    """Trained alike, for these classes, and run at one size."""
+    """Trained alike, for these classes; run at one size, on enough pictures that are new."""
     cards = [report.cards[name] for name in names]
     classes = set(map(name_key, report.evaluation.classes))
     return (
         len({report.result_of(name).size for name in names}) == 1
         and all(classes <= set(map(name_key, card.classes)) for card in cards)
         and not budget_warning(cards)
+        and all(card.training.data != report.evaluation.dataset for card in cards)
+        and difference(*map(report.result_of, names)).has_interval
     )
 
 
@@ -40,7 +46,7 @@ def _in_words(report: Report, claim: Claim, baseline: str, rival: str) -> str:
     words = (
         f"Paper {claim.paper} claims {claim.gain:+.1f} mAP50 for {PAPERS[claim.paper].title} on "
         f"VisDrone. On thermal pictures, at {size_in_words(after)} and by the COCO protocol, we "
-        f"measure {_figures(gap)}. {_VERDICTS.get(gap.verdict, 'That shows no gain, and no loss.')}"
+        f"measure {_figures(gap)}. {_VERDICTS[gap.verdict]}"
     )
     counts = {at: n for at, n in enumerate(after.tallies[0].sum(axis=1).tolist()) if n}
     if len(counts) < 2:

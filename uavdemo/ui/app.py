@@ -103,7 +103,7 @@ def _credits(settings: Settings) -> str:
         source = f' <a href="{html.escape(settings.source_url)}" target="_blank">Source code</a>.'
     return (
         f"<p>Free software under the AGPL-3.0.{source} The models were trained on VisDrone2019-DET"
-        " (AISKYEYE team, Tianjin University; CC BY-NC-SA 3.0) and are not for decisions about"
-        f" people. Uploads are deleted after {hours} h, and a visit is forgotten {hours} h after"
-        " its last use.</p>"
+        " (AISKYEYE team, Tianjin University; CC BY-NC-SA 3.0), the thermal ones also on HIT-UAV"
+        " (Suo et al.; CC BY 4.0), and are not for decisions about people. Uploads are deleted"
+        f" after {hours} h, and a visit is forgotten {hours} h after its last use.</p>"
     )
