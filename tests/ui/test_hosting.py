@@ -80,6 +80,7 @@ def test_an_uploaded_checkpoint_works_on_a_host_until_it_expires(tmp_path, monke
 
 
 def test_only_old_files_that_are_no_part_of_the_page_expire():
+    remove_expired(3600)  # there is no folder, as when the server is stopping
     old, busy, fresh, permanent = (scratch_folder() for _ in range(4))
     (busy / "frame.txt").touch()
     for folder in (old, busy, permanent):

@@ -86,7 +86,7 @@ def _clear_abandoned(parent: Path) -> None:
 
 
 def remove_expired(keep_seconds: float, permanent: frozenset[Path] = frozenset()) -> None:
-    for entry in set(storage_root().iterdir()) - permanent:
+    for entry in set(storage_root().glob("*")) - permanent:  # none, once the server is stopping
         with suppress(OSError):  # a request may be moving or removing it
             written = max(path.lstat().st_mtime for path in [entry, *entry.rglob("*")])
             if time.time() - written <= keep_seconds:
