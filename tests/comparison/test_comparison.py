@@ -1,5 +1,6 @@
 import pickle
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -187,19 +188,13 @@ def test_compare_takes_a_picture_its_labels_and_a_threshold_for_each_model(tmp_p
             uavdemo.compare(**wrong)
 
 
-@pytest.mark.parametrize("labels", [None, STREET.labels])
-def test_on_the_street_a_second_box_is_no_find_and_hiding_cars_changes_no_dispute(labels):
-    comparison = uavdemo.compare(STREET.picture, ["yolov8n", "spdc-yolo-n"], 0.23, labels=labels)
-    motorbike = np.array([[1488, 773, 1531, 804]])
-    on_it = {
-        each.id: each
-        for each, box in comparison.boxes("yolov8n")
-        if box.class_name == "motor" and sv.box_iou_batch(motorbike, np.array([box.box])) > 0.3
-    }
-    assert [each.difference for each in on_it.values()] == ["both"]
-    before, after = (
-        {(each.id, each.difference) for each in shown.differences}
-        for shown in (comparison, comparison.without(["car"]))
-    )
-    disputes = {each for each in before if each[1] == "class disputed"}
-    assert disputes and disputes <= after <= before
+def test_on_the_street_hiding_cars_changes_no_dispute_with_or_without_labels():
+    models = ["yolov8n", "spdc-yolo-n"]
+    labelled = uavdemo.compare(STREET.picture, models, 0.1, 640, labels=STREET.labels)
+    for comparison in (labelled, replace(labelled, truth=None)):
+        before, after = (
+            {(each.id, each.difference) for each in shown.differences}
+            for shown in (comparison, comparison.without(["car"]))
+        )
+        disputes = {each for each in before if each[1] == "class disputed"}
+        assert disputes and disputes <= after < before

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from uavdemo import memory
 from uavdemo.errors import Unwanted
 from uavdemo.ui import requests, turns
 from uavdemo.ui.requests import Job, Progress, Requests
@@ -53,18 +54,18 @@ def test_brief_work_waits_for_no_pass_until_it_has_had_its_time():
 
 
 def test_memory_goes_to_what_fits_and_one_visitors_jobs_get_half():
-    memory = Memory(100)
+    room = Memory(100)
 
     def gets(visitor, size):
         try:
-            with memory.held(work_of(visitor), size, unwanted):
+            with room.held(work_of(visitor), size, unwanted):
                 return True
         except Unwanted:
             return False
 
-    with memory.held(work_of("a"), 40, unwanted):
+    with room.held(work_of("a"), 40, unwanted):
         assert [gets("a", 10), gets("a", 20), gets("b", 60), gets("b", 61)] == [1, 0, 1, 0]
-        memory.ceiling = 1000  # less than this process holds
+        room.ceiling = 1000  # less than this process holds
         assert not gets("b", 1)
     assert gets("a", 100)
 
@@ -89,8 +90,14 @@ def test_a_hosts_job_pauses_without_its_page_resumes_with_it_and_at_last_ends(mo
     assert job._ended.wait(10) and "page had been closed" in job.error
 
 
-def test_a_hosts_job_ends_when_it_has_computed_too_long(monkeypatch):
-    monkeypatch.setattr(turns, "limits", replace(HOSTED_LIMITS, job_seconds=0.06))
+@pytest.mark.parametrize(
+    ("limit", "words"),
+    [({"job_seconds": 0.06}, "the 0.001 minutes allowed"), ({"server_memory": 1}, "of memory")],
+)
+def test_a_hosts_job_ends_when_it_takes_too_much(monkeypatch, limit, words):
+    monkeypatch.setattr(turns, "limits", replace(HOSTED_LIMITS, **limit))
+    monkeypatch.setattr(turns, "BRIEF_SECONDS", 0.1)
+    monkeypatch.setattr(memory, "CROWDED_BYTES", 1)
 
     def endless():
         yield Progress("Counting")
@@ -99,4 +106,4 @@ def test_a_hosts_job_ends_when_it_has_computed_too_long(monkeypatch):
                 time.sleep(0.01)
 
     list((job := Job(Requests().begin(), endless)).follow())
-    assert "more than the 0.001 minutes allowed" in job.error
+    assert words in job.error

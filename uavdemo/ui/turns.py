@@ -18,15 +18,16 @@ from gradio.context import LocalContext
 
 from uavdemo import turns
 from uavdemo.errors import InputError, Unwanted
-from uavdemo.memory import give_back, is_crowded
+from uavdemo.memory import give_back, is_crowded, resident_bytes
 from uavdemo.ui.models import rest_idle
-from uavdemo.ui.settings import LOCAL_LIMITS, Limits
+from uavdemo.ui.settings import ELSEWHERE, LOCAL_LIMITS, Limits
 from uavdemo.ui.sharing import Cores, Memory, Work
 
 BRIEF_SECONDS = 2
 BRIEF_BYTES = 40_000_000  # a 4K picture; the queue bounds how many are open at once
 PATIENCE_SECONDS = 20  # of a request that waits for memory; a job waits in the queue
 IDLE_SECONDS = 3  # after which a crowded host frees a model's working memory
+OVERFULL = 1.15  # times the server's memory; long work is then ended
 
 limits = LOCAL_LIMITS
 cores, memory = Cores(), Memory()
@@ -81,6 +82,9 @@ def _turn() -> Iterator[None]:
     with cores.turn(work):
         if limits.server_memory and is_crowded():
             _spare_memory()
+            # No header tells how many boxes an uploaded model will pile up over a long job.
+            if work.seconds > BRIEF_SECONDS and resident_bytes() > OVERFULL * limits.server_memory:
+                raise Unwanted(f"It was stopped, as the server ran short of memory. {ELSEWHERE}")
         _thread.has_turn = True
         try:
             yield

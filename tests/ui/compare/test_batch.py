@@ -1,13 +1,10 @@
 import time
 import zipfile
-from dataclasses import replace
 
 from playwright.sync_api import expect
 
 from tests.stand_ins import blocks
 from uavdemo.data.video import VideoWriter
-from uavdemo.ui import settings
-from uavdemo.ui.settings import Settings
 
 CAR = (100, 100, 160, 140, 0, 0.9)
 
@@ -77,13 +74,3 @@ def test_a_batch_shows_progress_outlives_a_reload_and_stops_with_what_is_done(
     expect(page.locator("video")).to_be_visible()
     expect(page.get_by_role("button", name="Run again")).to_be_visible()
     assert left.calls < 600
-
-
-def test_a_host_refuses_a_long_video_before_any_model_runs(
-    visit, serve_compare, upload, tmp_path, detectors, monkeypatch
-):
-    monkeypatch.setattr(settings, "HOSTED_LIMITS", replace(settings.HOSTED_LIMITS, video_seconds=2))
-    page = visit(serve_compare(Settings(hosted=True)))
-    upload(page, save_video(tmp_path / "long.mp4", 50))
-    expect(page.get_by_text("A video lasts 5 s; the limit here is 2 s")).to_be_visible()
-    assert not detectors["yolov8n"].calls

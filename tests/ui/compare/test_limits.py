@@ -67,6 +67,11 @@ def test_a_batch_is_counted_in_the_frames_that_it_holds_and_in_passes(
     writer.close()
     limit(monkeypatch, video_frames=50, job_passes=9)
     assert "60 frames of video; the limit here is 50" in report_on(fast)
+    writer = VideoWriter(long := tmp_path / "long.mp4", 1)
+    for second in range(40):
+        writer.write(blocks(64, 64), second)
+    writer.close()
+    assert "A video lasts 40 s; the limit here is 30 s" in report_on(long)
     wide = save("wide.png", size=(3000, 100))
     assert "12 passes of a network; the limit here is 9" in report_on(wide)
     assert not detectors["yolov8n"].calls

@@ -50,6 +50,7 @@ def test_the_whole_pictures_boxes_come_first_and_are_said_not_to_be_final(
     scale = page.locator(".viewer").get_attribute("data-scale")
     allow(2)
     expect(counts).to_have_text(["1 object so far", "2 objects so far"])
+    expect(page.locator(".unfinished")).to_contain_text("Pass 6 of 12")
     allow(3)
     expect(counts).to_have_text(["1 object", "3 objects"])
     expect(page.get_by_text("The counts are not final.")).to_be_hidden()

@@ -59,6 +59,7 @@ def _work(
         return shown, viewer_payload(shown, look)
 
     subject, setup = glance.subject, glance.setup
+    yield Progress("Reading it in full")
     with room_for(subject.picture, settings):
         question = picture.question_for(settings, state, subject, setup)
         if ZERO_GPU:  # one call has time for all the tiles

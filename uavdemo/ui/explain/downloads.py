@@ -9,14 +9,19 @@ import numpy as np
 
 from uavdemo.errors import InputError
 from uavdemo.explain.options import COLOUR_MAPS, choose
+from uavdemo.turns import turn
 from uavdemo.ui.explain import work
 from uavdemo.ui.explain.state import ExplainState, Scene, is_current
 from uavdemo.ui.handlers import plain_errors
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.storage import file_url, scratch_folder, zipped
+from uavdemo.ui.turns import room
+from uavdemo.ui.uploads import room_for
 
 if TYPE_CHECKING:
     from uavdemo.explain.explanation import Explanation
+
+ARRAY_BYTES = 8  # for each pixel: a map in float32, and a copy while it is made
 
 
 @plain_errors()
@@ -28,13 +33,15 @@ def figures(settings: Settings, state: ExplainState, event: gr.EventData) -> str
     scene, name, shown = _on_show(state)
     colour_map = choose(event.colour_map, COLOUR_MAPS, "colour map")
     look = Look(colour_map, min(max(float(event.opacity), 0), 1), bool(event.boxes))
-    image, folder = work.read(scene.setup, settings), scratch_folder() / "heatmaps"
-    folder.mkdir()
-    for part, explanation in shown.items():
-        view = _within(event.views[part], scene.shape)
-        chosen = shown.get("object") if part == "whole" else None
-        for file, content in figure_files(explanation, image, name, look, view, chosen).items():
-            (folder / file).write_bytes(content)
+    (folder := scratch_folder() / "heatmaps").mkdir()
+    assert scene.setup.picture
+    with room_for(scene.setup.picture, settings), turn():
+        image = work.read(scene.setup, settings)
+        for part, explanation in shown.items():
+            view = _within(event.views[part], scene.shape)
+            chosen = shown.get("object") if part == "whole" else None
+            for file, content in figure_files(explanation, image, name, look, view, chosen).items():
+                (folder / file).write_bytes(content)
     return file_url(zipped(folder))
 
 
@@ -43,12 +50,15 @@ def arrays(state: ExplainState) -> str:
     """The address of a zip of each map as `uavdemo.heatmap` gives it."""
     from uavdemo.explain.files import array_names
 
-    _, name, shown = _on_show(state)
+    scene, name, shown = _on_show(state)
     path = scratch_folder() / "uavdemo-heatmap-arrays.zip"
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with (
+        room(ARRAY_BYTES * scene.shape[0] * scene.shape[1], name),
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
         for explanation in shown.values():
             for stem, answer in array_names(explanation, name).items():
-                with archive.open(f"{stem}.npy", "w") as file:
+                with turn(), archive.open(f"{stem}.npy", "w") as file:
                     np.save(file, answer.heat.array())
     return file_url(path)
 

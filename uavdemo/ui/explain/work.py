@@ -39,6 +39,8 @@ def scene_of(
     image = read(setup, settings)
     before = before if before and before.setup.picture == setup.picture else None
     comparison = handed or _compare(setup, before.comparison if before else None, settings)
+    for name, found in comparison.detections.items():
+        settings.limits.check(name, len(found), settings.limits.boxes, "boxes")
     detectors = [each for each in _detectors(setup, settings) if each]
     classes, layers = classes_of(comparison, detectors), list(map(layers_of, detectors))
     with turn():
