@@ -5,7 +5,7 @@ import shutil
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -39,14 +39,18 @@ def time_app(inputs: Inputs) -> Iterator[Timing]:
         detector(inputs.image)
     with visiting() as visitor:
         yield _time_start(visitor)
-        with (
-            serving() as server,
-            closing(Client(server.url, verbose=False)) as client,
-        ):
+        with _app() as (server, client):
             yield from _time_api(client, detectors, inputs)
             if visitor:
                 yield from _time_tabs(server, visitor, detectors, inputs)
+        with _app() as (server, client):  # one that has seen no large picture
             yield from _measure_memory(server, client, visitor, inputs)
+
+
+@contextmanager
+def _app() -> Iterator[tuple[Server, Client]]:
+    with serving() as server, closing(Client(server.url, verbose=False)) as client:
+        yield server, client
 
 
 def _time_start(visitor: Visitor | None) -> Timing:
@@ -110,7 +114,6 @@ def _time_tabs(
         scoring = visitor.score(archive, count)
         yield Timing("Benchmark: scoring an upload", scoring, size=pictures(count))
     visitor.leave()
-    visitor.open(server.url)
 
 
 def _bare(detectors: list[Detector], image: np.ndarray, conf: float) -> None:
@@ -133,6 +136,7 @@ def _measure_memory(
         f"First use of all {len(names)} models, at 16:9 and 4:3": compare_all
     }
     if visitor:
+        visitor.open(server.url)
         largest = ["spdc-yolo-s", "pmse-yolo-s"]
         jobs["Then Explain, on the two largest"] = partial(visitor.explain, inputs.picture, largest)
     for job, work in jobs.items():
