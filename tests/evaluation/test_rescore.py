@@ -12,7 +12,14 @@ from uavdemo.evaluation.stored_results import read_results, results_path, shippe
 from uavdemo.metrics import store
 from uavdemo.metrics.published import USUAL_SIZES
 from uavdemo.metrics.subsets import ALL, SIZES
-from uavdemo.models.card import CHECKPOINTS, read_card, shipped_models, weights_path, write_card
+from uavdemo.models.card import (
+    CHECKPOINTS,
+    THERMAL_MODELS,
+    read_card,
+    shipped_models,
+    weights_path,
+    write_card,
+)
 from uavdemo.models.limits import LOWEST_CONFIDENCE
 from uavdemo.render.pages import report_html
 
@@ -124,11 +131,15 @@ def test_results_of_format_1_open_whole_and_beside_new_ones(rescored):
     assert ">nan<" not in page
 
 
-def test_the_shipped_results_cover_the_usual_sizes_and_agree_with_the_cards():
-    report = shipped_report()
-    assert (report.evaluation.models, report.is_visdrone_val) == (shipped_models(), True)
+@pytest.mark.parametrize("thermal", [False, True])
+def test_the_shipped_results_cover_the_usual_sizes_and_agree_with_the_cards(thermal):
+    report = shipped_report("hit-uav val" if thermal else None)
+    models = [name for name in shipped_models() if (name in THERMAL_MODELS) == thermal]
+    assert report.evaluation.models == models
+    assert (report.is_visdrone_val, report.is_hit_uav) == (not thermal, thermal)
+    sizes = (512, 640, 800) if thermal else USUAL_SIZES
     for name, card in report.cards.items():
-        assert tuple(result.size for result in report.curves[name]) == USUAL_SIZES
+        assert tuple(result.size for result in report.curves[name]) == sizes
         coco, visdrone = read_results(name).results[:2]
         assert (coco.size, coco.confidence) == (card.input_size, card.confidence)
         for result in (coco, visdrone):
@@ -138,7 +149,8 @@ def test_the_shipped_results_cover_the_usual_sizes_and_agree_with_the_cards():
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_shipped_weights_score_what_their_card_says(shared, name):
-    dataset, detector = read_dataset(shared / "data/visdrone"), load(name)
+    folder = "hit-uav" if name in THERMAL_MODELS else "visdrone"
+    dataset, detector = read_dataset(shared / "data" / folder), load(name)
     found = {
         path: detector(read_image(path), LOWEST_CONFIDENCE)
         for path in slice_of(dataset).annotations
