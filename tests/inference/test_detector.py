@@ -21,12 +21,14 @@ from uavdemo.data.examples import STREET
 from uavdemo.inference.detector import NetworkDetector
 from uavdemo.inference.export import export_model
 from uavdemo.inference.nms import nms_by_class, suppress
-from uavdemo.models.card import read_card, shipped_models
+from uavdemo.models.card import THERMAL_MODELS, read_card, shipped_models
 from uavdemo.models.checkpoint import save_checkpoint
 from uavdemo.models.flops import count_flops
 from uavdemo.models.size import architecture_size, gflops_at
 
 SIDE = st.integers(1, 3000)
+
+ONE_OF_EACH_NETWORK = [name for name in shipped_models() if name not in THERMAL_MODELS]
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +93,7 @@ def test_raising_the_threshold_only_filters(street):
     np.testing.assert_allclose(sure.confidence, expected.confidence, atol=1e-6)
 
 
-@pytest.mark.parametrize("name", shipped_models())
+@pytest.mark.parametrize("name", ONE_OF_EACH_NETWORK)
 def test_the_chosen_runtime_finds_what_plain_torch_finds(name, street):
     fast, plain = uavdemo.load(name), uavdemo.load(name, "torch")
     # Three calls, so that a CUDA graph is captured; then another shape, with partial patches.
@@ -166,7 +168,7 @@ def run_openvino(path, pictures):
 
 
 @pytest.mark.parametrize(("kind", "run"), [("onnx", run_onnx), ("openvino", run_openvino)])
-@pytest.mark.parametrize("name", shipped_models())
+@pytest.mark.parametrize("name", ONE_OF_EACH_NETWORK)
 def test_an_export_gives_torchs_boxes(name, kind, run, street, tmp_path):
     image = street[300:652, 300:972]
     path = export_model(name, kind, tmp_path, image.shape[:2])

@@ -36,7 +36,7 @@ def _is_fair(report: Report, *names: str) -> bool:
         and all(classes <= set(map(name_key, card.classes)) for card in cards)
         and not budget_warning(cards)
         and all(card.training.data != report.evaluation.dataset for card in cards)
-        and difference(*map(report.result_of, names)).has_interval
+        and difference(report.result_of(names[0]), report.result_of(names[1])).has_interval
     )
 
 
