@@ -65,6 +65,14 @@ def test_every_format_states_each_models_own_input_size(tmp_path):
         assert [row["input_size"] for row in rows] == [size] * 4
 
 
+def test_a_second_run_keeps_the_input_sizes_of_the_files_that_it_leaves(tmp_path):
+    first, second = (save(tmp_path / name, CAR) for name in ("a.png", "=b.png"))
+    run_batch([first, second], [BlockDetector(input_size=640)], tmp_path / "out", "yolo")
+    run_batch([second], [BlockDetector()], tmp_path / "out", "yolo")
+    sizes = [(row["file"], row["input_size"]) for row in table(tmp_path / "out/input_sizes.csv")]
+    assert sizes == [("'=b.png", "1024 px"), ("a.png", "640 px")]
+
+
 @pytest.mark.parametrize("kind", ["coco", "yolo", "visdrone", "csv"])
 def test_results_read_back_as_they_were_found_even_for_namesakes(tmp_path, kind):
     scenes = {"day1/a.png": [CAR], "day2/a.png": [VAN, TINY_CAR], "b.png": [VAN], "b.jpg": [CAR]}

@@ -1,5 +1,6 @@
 """Writing detections as COCO, YOLO, VisDrone or CSV, one picture or frame at a time."""
 
+import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +15,7 @@ import supervision as sv
 from uavdemo.classes import VISDRONE_CLASSES
 from uavdemo.data.result_files import foreign_files, result_file, write_result
 from uavdemo.data.sources import Source
-from uavdemo.data.spreadsheets import csv_table
+from uavdemo.data.spreadsheets import as_text, csv_table
 from uavdemo.errors import InputError
 
 _FRAMES, _CLASS_LIST, _SIZES = ".frames", "classes.txt", "input_sizes.csv"
@@ -127,9 +128,16 @@ def _file_per_shot(folder: Path, line: Callable[[Shot, Row], str]) -> Iterator[W
     def write(shot: Shot, found: sv.Detections) -> None:
         write_result(folder / f"{shot.name}.txt", "".join(line(shot, row) for row in rows(found)))
         add([shot.source.file_name, shot.frame, shot.input_size])
+        written.add(as_text(shot.source.file_name))
 
-    with csv_table(folder / _SIZES, ["file", "frame", "input_size"]) as add:
+    table, written = folder / _SIZES, set[object]()
+    earlier = table.read_text("utf-8").splitlines(True)[1:] if table.exists() else []
+    with csv_table(table, ["file", "frame", "input_size"]) as add:
         yield write
+        # The text files of an earlier run stay, so their rows do.
+        for row in csv.reader(earlier):
+            if row[0] not in written:
+                add(row)
 
 
 def _write_classes(folder: Path, classes: Sequence[str]) -> None:

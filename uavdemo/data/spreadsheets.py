@@ -13,10 +13,7 @@ def csv_table(path: Path, header: Sequence[str]) -> Iterator[Callable[[Iterable[
     """Yields a function that adds a row to a CSV file. Text never becomes a formula."""
 
     def add(row: Iterable[object]) -> None:
-        writer.writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
-            for cell in row
-        )
+        writer.writerow(map(as_text, row))
 
     with (
         result_file(path) as draft,
@@ -25,3 +22,8 @@ def csv_table(path: Path, header: Sequence[str]) -> Iterator[Callable[[Iterable[
         writer = csv.writer(file)
         add(header)
         yield add
+
+
+def as_text(cell: object) -> object:
+    """The cell as it is written."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
