@@ -51,7 +51,7 @@ def load(path: Path, own_size: int | None = None) -> Evaluation:
             arrays = unpack(file) if header["format"] == FORMAT else file
             if header["format"] == 1:
                 results = _from_format_1(arrays, header["models"], own_size)
-            elif header["format"] in (2, FORMAT):
+            elif header["format"] == FORMAT:
                 results = [_result(arrays, *each) for each in enumerate(header["results"])]
             else:
                 raise ValueError(f"its format is {header['format']}, not {FORMAT}")
@@ -81,8 +81,7 @@ def _in_steps(scores: AveragePrecision, subset: str) -> AveragePrecision:
 
 
 def _from_steps(scores: AveragePrecision, subset: str) -> AveragePrecision:
-    if (steps := scores.resampled).dtype != np.int16:  # format 2
-        return scores
+    steps = scores.resampled
     fractions = steps / np.float32(resampling_steps(subset))
     return replace(scores, resampled=np.where(steps < 0, np.nan, fractions))
 
