@@ -128,15 +128,19 @@ class SparseOpenVinoRuntime(OpenVinoRuntime):
         if not self._box_towers:
             with loading_samplers(self._graph()):
                 super().prepare(shape)
-                self._box_towers = BoxTowers(self._graph(), self._compile)
+                self._box_towers = BoxTowers(self._graph(), self._compile_small)
         super().prepare(shape)
         self._decoder = self._decoder_for(shape)
+
+    def _compile_small(self, graph: Any, **settings: object) -> Any:
+        """Waking a second thread would take longer than the work."""
+        return self._compile(graph, INFERENCE_NUM_THREADS=1, **settings)
 
     def _compile_decoder(self, shape: Shape) -> Any:
         decoder = self._decoder_graph().clone()
         logits = decoder.input(2).partial_shape[1].get_length()
         decoder.reshape({0: list(shape), 1: [BOXES_DECODED], 2: [BOXES_DECODED, logits]})
-        return self._compile(decoder, INFERENCE_PRECISION_HINT="f32").create_infer_request()
+        return self._compile_small(decoder, INFERENCE_PRECISION_HINT="f32").create_infer_request()
 
     def _decode(self, anchors: np.ndarray, logits: np.ndarray) -> np.ndarray:
         numbers, rows = (self._decoder.get_input_tensor(at).data for at in (1, 2))

@@ -4,15 +4,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from itertools import pairwise
 from typing import Any
-
-import numpy as np
 
 from uavdemo.hardware import fit_threads
 from uavdemo.inference.openvino_import import openvino
 
 _SUMS_PER_THREAD = 200_000  # fewer do not pay for starting one
+_ROWS_AT_ONCE = 6
 
 
 class SampleTaps(openvino.Op):
@@ -44,10 +42,16 @@ class SampleTaps(openvino.Op):
         maps, sums = [each.data[0] for each in inputs], outputs[0].data[0]
         sample = partial(_kernel(maps[0].shape[2]), *maps, self._attrs["stride"], sums)
         threads = min(fit_threads(), 1 + sums.size // _SUMS_PER_THREAD)
-        own, *others = pairwise(np.linspace(0, len(sums), threads + 1).astype(int))
+        # Each takes rows as it is free: a new thread waits while OpenVINO's spin on its core.
+        firsts = iter(range(0, len(sums), _ROWS_AT_ONCE))
+
+        def take_rows() -> None:
+            for first in firsts:
+                sample(first, min(first + _ROWS_AT_ONCE, len(sums)))
+
         with ThreadPoolExecutor(threads) as pool:
-            started = [pool.submit(sample, *rows) for rows in others]
-            sample(*own)
+            started = [pool.submit(take_rows) for _ in range(threads - 1)]
+            take_rows()
         for each in started:
             each.result()
         return True
