@@ -7,6 +7,7 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # spinning threads would starve the other test process
 os.environ["UAVDEMO_EXAMPLES_URL"] = ""  # no test, and no app that a test starts, downloads photos
 os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # gradio_client obeys nothing else
 # The tests run Ultralytics itself, as their oracle.

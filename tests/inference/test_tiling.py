@@ -1,4 +1,4 @@
-import time
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ from tests.stand_ins import CLASSES, BlockDetector, blocks
 from uavdemo import InputError
 from uavdemo.boxes import Letterbox
 from uavdemo.data.dataset import make_detections
+from uavdemo.inference import tiling
 from uavdemo.inference.tiling import Pass, Scan, count_passes, plan_passes
 
 sides = st.integers(1, 20_000)
@@ -126,20 +127,18 @@ def test_a_scan_shows_the_whole_picture_first_and_looking_changes_no_result():
     assert scan.finish() == detector(image)
 
 
-def test_merging_takes_time_in_proportion_to_the_passes():
+def test_merging_compares_each_pass_with_a_few_others_however_many_there_are():
     def one_box(crop, conf, long_side):
         return make_detections([[20, 0, 24, 1]], [0], CLASSES, [0.9])
 
-    def seconds_a_pass(width):
+    def comparisons_a_pass(width):
         image = np.broadcast_to(np.uint8(0), (1, width, 3))
         scan = Scan(one_box, image, 0.25, plan_passes(width, 1, 128))
-        while scan.left:
-            scan.step()
-        started = time.process_time()
-        assert len(scan.so_far()) > len(scan.passes) / 4
-        return (time.process_time() - started) / len(scan.passes)
+        with patch.object(tiling, "_overlap", wraps=tiling._overlap) as compared:
+            assert len(scan.finish()) > len(scan.passes) / 4
+        return compared.call_count / len(scan.passes)
 
-    assert seconds_a_pass(300_000) < 2 * seconds_a_pass(10_000)
+    assert 0 < comparisons_a_pass(100_000) < 2 * comparisons_a_pass(10_000)
 
 
 def test_too_many_tiles_are_refused_before_they_are_planned():

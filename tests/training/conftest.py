@@ -1,8 +1,19 @@
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 COLOURS = {"red": (230, 30, 30), "blue": (30, 30, 230)}
+
+
+@pytest.fixture(autouse=True)
+def one_thread(monkeypatch):
+    """On such small batches, threads mostly wait for each other."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture(scope="session")
