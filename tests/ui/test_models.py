@@ -5,7 +5,8 @@ from tests.labelled import run_command
 from uavdemo.errors import InputError
 from uavdemo.inference.adapters import onnx_worker
 from uavdemo.inference.export import export_model
-from uavdemo.ui import models
+from uavdemo.memory import workers
+from uavdemo.ui import models, turns
 from uavdemo.ui.settings import Settings
 
 LOCAL, TRUSTING, HOSTED = Settings(), Settings(trust=True), Settings(hosted=True, trust=True)
@@ -57,6 +58,15 @@ def test_a_visitors_onnx_runs_on_a_host_within_limits(tmp_path, monkeypatch):
     key = models.store_checkpoint([export_model("yolov8n", "onnx", tmp_path, (288, 480))])
     detector = models.get_detector(key, HOSTED)
     assert len(detector(IMAGE)) > 3 and detector.origin == "uploaded"
+    with monkeypatch.context() as full:
+        full.setattr(turns, "limits", HOSTED.limits)
+        full.setattr(turns, "resident_bytes", lambda: 3_790_000_000)
+        full.setattr(workers, "room", turns._room_for_workers)
+        turns._spare_memory.__wrapped__()
+        assert not any(each._bytes_held() for each in onnx_worker.BoundedSession._all)
+        with pytest.raises(InputError, match="short of memory"):
+            detector(IMAGE)
+    assert len(detector(IMAGE)) > 3
     monkeypatch.setattr(onnx_worker, "MOST_GIGABYTES", 0.01)
     with pytest.raises(InputError, match="that an upload gets"):
         for _ in range(20):  # a pass may end before its memory is first looked at

@@ -18,7 +18,7 @@ from gradio.context import LocalContext
 
 from uavdemo import turns
 from uavdemo.errors import InputError, Unwanted
-from uavdemo.memory import give_back, is_crowded, resident_bytes
+from uavdemo.memory import give_back, is_crowded, resident_bytes, workers
 from uavdemo.ui.models import rest_idle
 from uavdemo.ui.settings import ELSEWHERE, LOCAL_LIMITS, Limits
 from uavdemo.ui.sharing import Cores, Memory, Work
@@ -41,6 +41,7 @@ def share(server_limits: Limits) -> None:
     global limits
     limits, memory.size = server_limits, server_limits.picture_memory
     memory.ceiling = limits.server_memory or math.inf
+    workers.room = _room_for_workers
     turns.share_by(_turn)
 
 
@@ -96,6 +97,13 @@ def _turn() -> Iterator[None]:
 def _spare_memory() -> None:
     rest_idle(IDLE_SECONDS)
     give_back()
+    workers.end_idle()
+
+
+def _room_for_workers() -> float:
+    if not limits.server_memory or os.getpid() != _server:
+        return math.inf
+    return OVERFULL * limits.server_memory - resident_bytes()
 
 
 def _current() -> Work | None:

@@ -22,13 +22,14 @@ import psutil
 from uavdemo.bundled import PACKAGE
 from uavdemo.errors import InputError, brief
 from uavdemo.inference.adapters.onnx_session import GraphFacts, Session
+from uavdemo.memory import workers
 
 MOST_GIGABYTES = 1.5  # for all uploads together
 # Seconds of CPU time. YOLOv8x needs about 10 for a megapixel.
 SECONDS_TO_OPEN, SECONDS_PER_MEGAPIXEL, LEAST_SECONDS = 30, 30, 3
 MOST_WAITING = 10  # times as long on the wall clock, where other visitors count too
 LARGEST_REPLY = 200_000_000
-_CROWDED = "other uploaded models are using the memory; try again shortly"
+_CROWDED = "the server is short of memory; try again shortly"
 _SETTINGS_KEPT = ("PATH", "LD_LIBRARY_PATH", "SYSTEMROOT")  # and none of the server's secrets
 
 
@@ -115,20 +116,33 @@ class BoundedSession:
                 process.kill()
 
     def _make_room(self) -> bool:
-        """End idle workers, which start again when asked. False if this one must go instead."""
-        sizes = {each: each._bytes_held() for each in list(self._all) if each._owner == os.getpid()}
+        """False if this worker must go, as it is the largest of too many."""
+        sizes = self.end_idle()
+        return sum(sizes.values()) <= _room() or sizes[self] < max(sizes.values())
+
+    @classmethod
+    def end_idle(cls) -> dict["BoundedSession", int]:
+        """Until the rest fit; they start again when asked. Gives the bytes that each then holds."""
+        sizes = {each: each._bytes_held() for each in list(cls._all) if each._owner == os.getpid()}
         for each in sorted(sizes, key=sizes.__getitem__, reverse=True):
-            if sum(sizes.values()) > MOST_GIGABYTES * 1e9 and each._busy.acquire(blocking=False):
+            if sum(sizes.values()) > _room() and each._busy.acquire(blocking=False):
                 each._owner, sizes[each] = None, 0
                 _end(each._process, os.getpid())
                 each._busy.release()
-        return sum(sizes.values()) <= MOST_GIGABYTES * 1e9 or sizes[self] < max(sizes.values())
+        return sizes
 
     def _bytes_held(self) -> int:
         try:
             return psutil.Process(self._process.pid).memory_info().rss
         except psutil.Error:
             return 0
+
+
+workers.end_idle = BoundedSession.end_idle
+
+
+def _room() -> float:
+    return min(MOST_GIGABYTES * 1e9, workers.room())
 
 
 def _end(process: subprocess.Popen, owner: int) -> None:
