@@ -1,16 +1,19 @@
-"""Changes to a converted graph that keep its values, and spare OpenVINO some slow copies."""
+"""Changes, in place, that keep a converted graph's values and spare OpenVINO some slow work."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from uavdemo.inference.int8_graph import module_name
 from uavdemo.inference.openvino_import import openvino
 
 ops = openvino.opset13
 
+_MOST_FOLDED = 8  # columns
+
 
 def spare_copies(graph: Any) -> None:
-    """In place."""
     for node in graph.get_ordered_ops():
         if node.get_type_name() == "Concat":
             _join_unsplit(node)
@@ -18,6 +21,43 @@ def spare_copies(graph: Any) -> None:
             for taps in node.input_values()[1:]:
                 _pick_by_product(taps)
     graph.validate_nodes_and_infer_types()
+
+
+def sample_in_bfloat16(graph: Any) -> None:
+    """Where the convolutions around a sampler use it, its maps then need no converting."""
+    for node in graph.get_ordered_ops():
+        if node.get_type_name() == "SampleTaps":
+            node.input(0).replace_source_output(ops.convert(node.input_value(0), "bf16").output(0))
+            readers, sums = node.output(0).get_target_inputs(), ops.convert(node, "f32")
+            for reader in readers:
+                reader.replace_source_output(sums.output(0))
+    graph.validate_nodes_and_infer_types()
+
+
+def fold_gates(graph: Any) -> None:
+    """For a graph of fixed shape. PPA's spatial gate has one output, so it fills no vector."""
+    for node in graph.get_ordered_ops():
+        if node.get_type_name() == "Convolution" and module_name(node).endswith(".spatial_gate"):
+            _fold_columns(node)
+    graph.validate_nodes_and_infer_types()
+
+
+def _fold_columns(conv: Any) -> None:
+    """The same convolution of joined planes, with neighbouring columns as channels."""
+    planes = conv.input_value(0).get_node().input_values()
+    (kernel,), (_, _, height, width) = conv.input_value(1).get_node().get_data(), conv.shape
+    side, fold = kernel.shape[2], math.gcd(width, _MOST_FOLDED)
+    reach = math.ceil(side // 2 / fold)
+    wide = np.zeros((fold, len(planes), side, 2 * reach + 1, fold), np.float32)
+    for column in range(fold):
+        first = reach * fold + column - side // 2
+        wide[column].reshape(len(planes), side, -1)[..., first : first + side] = kernel
+    weights = np.moveaxis(wide, 4, 2).reshape(fold, len(planes) * fold, side, -1)
+    folded = ops.concat([ops.reshape(each, [1, height, -1, fold], False) for each in planes], 3)
+    pads = [side // 2, reach]
+    gate = ops.convolution(ops.transpose(folded, [0, 3, 1, 2]), weights, [1, 1], pads, pads, [1, 1])
+    unfolded = ops.reshape(ops.transpose(gate, [0, 2, 3, 1]), list(conv.shape), False)
+    conv.output(0).replace(unfolded.output(0))
 
 
 def _join_unsplit(concat: Any) -> None:

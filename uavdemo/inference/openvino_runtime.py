@@ -15,6 +15,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from uavdemo.hardware import fit_threads
+from uavdemo.inference.graph_rewrites import fold_gates, sample_in_bfloat16
 from uavdemo.inference.lazy_network import LazyNetwork
 from uavdemo.inference.likely import Likely, likely_anchors
 from uavdemo.inference.openvino_import import openvino
@@ -37,12 +38,12 @@ class OpenVinoRuntime:
     ) -> None:
         """It is traced at the shape of `example`."""
         self._network, self._ranges, self._example = network, ranges or {}, example
-        native = "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        floats = "bfloat16" if native else "float32"
+        self._has_bfloat16 = "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        floats = "bfloat16" if self._has_bfloat16 else "float32"
         self.precision = "int8" if ranges else floats
         self.name = f"OpenVINO {'int8/' if ranges else ''}{floats}"
         self._settings = {
-            "INFERENCE_PRECISION_HINT": "bf16" if native else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if self._has_bfloat16 else "f32",
             "INFERENCE_NUM_THREADS": fit_threads(),
             "ENABLE_CPU_PINNING": False,  # a web server shares these cores
         }
@@ -85,6 +86,7 @@ class OpenVinoRuntime:
                 return _core().import_model(stored, "CPU", self._settings)
         trunk = self._trunk()
         trunk.reshape(list(shape))
+        fold_gates(trunk)
         compiled = self._compile(trunk)
         with suppress(RuntimeError):
             self._cache.write(name, compiled.export_model().getvalue())
@@ -96,7 +98,10 @@ class OpenVinoRuntime:
     def _convert(self) -> Any:
         from uavdemo.inference.openvino_convert import convert_network
 
-        return convert_network(self._network.module, self._example, self._ranges)
+        graph = convert_network(self._network.module, self._example, self._ranges)
+        if self._has_bfloat16:
+            sample_in_bfloat16(graph)
+        return graph
 
     def _cached_graph(self, name: str, convert: Callable[[], Any]) -> Any:
         if stored := self._cache.read(name):
