@@ -12,6 +12,7 @@ from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
+from uavdemo.boxes import resize
 from uavdemo.comparison.colours import AGREED_COLOUR
 from uavdemo.comparison.comparison import Comparison
 from uavdemo.comparison.drawing import shrunk
@@ -20,7 +21,7 @@ from uavdemo.comparison.outlines import Outline, Panel, difference_outlines, mat
 from uavdemo.data.result_files import write_result
 from uavdemo.errors import InputError
 from uavdemo.metrics.class_names import name_key
-from uavdemo.render.charts.canvas import label, render
+from uavdemo.render.charts.canvas import drop_layout, label, render
 from uavdemo.render.table import printable
 
 FILES = ("figure.pdf", "figure.png")
@@ -113,7 +114,7 @@ class _Sheet:
 
     def draw(self) -> None:
         mpl.rcParams.update({"savefig.dpi": DPI, "font.size": FONT})  # `render` restores them
-        self.figure.set_layout_engine("none")
+        drop_layout(self.figure)
         self.figure.set_size_inches(self.width, self.height)
         for column, model in enumerate(self.columns):
             name = label(model or "Labels", round(self.panel * 15))
@@ -180,7 +181,12 @@ class _Sheet:
         (left, top, right, bottom), (x, y, width, height) = window, place
         corner = x / self.width, 1 - (y + height) / self.height
         axes = self.figure.add_axes((*corner, width / self.width, height / self.height))
-        axes.imshow(pixels, extent=(left, right, bottom, top))
+        rows, columns = pixels.shape[:2]
+        zoom = DPI * min(width / columns, height / rows)
+        if zoom < 3:  # closer than this, single pixels are the point
+            pixels = resize(pixels, max(round(zoom * columns), 1), max(round(zoom * rows), 1))
+        # Matplotlib's own resampling is slow, and would swell the PDF.
+        axes.imshow(pixels, extent=(left, right, bottom, top), interpolation="none")
         patches = [_rectangle(each, line_width) for each in outlines]
         axes.add_collection(PatchCollection(patches, match_original=True), autolim=False)
         axes.set(xlim=(left, right), ylim=(bottom, top))

@@ -28,6 +28,7 @@ _CJK_FONTS = (
     "Hiragino Sans",
     "WenQuanYi Zen Hei",
 )
+_SAVING: dict[str, dict] = {"png": {"pil_kwargs": {"compress_level": 2}}}
 _drawing = threading.Lock()  # matplotlib's settings belong to the whole process
 
 warnings.filterwarnings("ignore", "Glyph .* missing from font")
@@ -73,10 +74,16 @@ def render(draw: Callable[[Figure], None], heading: str, formats: Sequence[str])
         draw(figure)
         files = []
         for format in formats:
-            figure.savefig(file := io.BytesIO(), format=format)
-            figure.set_layout_engine("none")  # once is enough, and it takes half of the time
+            figure.savefig(file := io.BytesIO(), format=format, **_SAVING.get(format, {}))
+            drop_layout(figure)  # once is enough, and it takes half of the time
             files.append(file.getvalue())
         return files
+
+
+def drop_layout(figure: Figure) -> None:
+    """Not by "none", which leaves a placeholder for which the figure is still drawn twice."""
+    with mpl.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
 
 
 def label(name: str, most: int = 26) -> str:
