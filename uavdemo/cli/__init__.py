@@ -68,6 +68,8 @@ commands.command(rich_help_panel=MAINTAINERS)(race)
 
 
 def main() -> None:
+    # A full collection walks every library's objects, for a quarter of a second. Make it rare.
+    gc.set_threshold(2000, 10, 50)
     atexit.register(gc.freeze)  # or a last collection takes a sixth of a short command's time
     try:
         commands(prog_name="uavdemo")
