@@ -28,7 +28,7 @@ from uavdemo.ui.models import DEFAULT_CONFIDENCE, DEFAULT_MODELS
 
 UPLOAD_TARGET, START_TARGET = 1 / 1.25, 1 / 1.3
 MEMORY_TARGET_GIGABYTES = 3.0
-UPLOADS, PICTURES = 5, (2, 20)
+UPLOADS, PICTURES, FRAMES = 5, (2, 20), (5, 50)
 MODELS = "The two models"
 
 
@@ -97,7 +97,12 @@ def _time_tabs(
     job = "Compare: upload to both panels drawn"
     yield Timing(job, upload, MODELS, both, UPLOAD_TARGET, size=usual)
     maps = time_of(partial(visitor.open_explain, picture))
-    yield Timing("Explain: the first two maps drawn", maps, size=usual)
+    yield Timing("Explain: two maps drawn, the first since the start", maps, size=usual)
+    visitor.open_tab("Compare")
+    visitor.upload(inputs.picture)
+    maps = time_of(partial(visitor.open_explain, inputs.picture))
+    yield Timing("Explain: two maps drawn, on a further picture", maps, size=usual)
+    yield Timing("Models: two diagrams drawn", time_of(visitor.open_models))
     visitor.open_tab("Compare")
     stopwatch = Stopwatch()
     yield Timing(job, visitor.upload(inputs.large()), size=large)
@@ -106,6 +111,9 @@ def _time_tabs(
     for count in PICTURES:
         whole = time_of(partial(visitor.compare_folder, inputs.pictures(count)))
         yield Timing("Compare: a folder", whole, MODELS, count * both, size=pictures(count))
+    for count in FRAMES:
+        whole = time_of(partial(visitor.compare_video, inputs.video(count)))
+        yield Timing("Compare: a video", whole, MODELS, count * both, size=f"{count} frames")
     for count in PICTURES:
         data = unseen_dataset(count, inputs.new_folder())
         archive = Path(shutil.make_archive(str(inputs.folder / f"set-{count}"), "zip", data))

@@ -82,6 +82,15 @@ class Visitor:
         count = len(list(folder.glob("*.jpg")))
         self._page.get_by_text(f"Compared {count} of {count} file").wait_for()
 
+    def compare_video(self, video: Path) -> None:
+        """Returns once its result can be played."""
+        self._page.locator("#intake input[type=file]").first.set_input_files(video)
+        self._page.wait_for_selector(f".batch video[src*='{video.stem}']")
+
+    def open_models(self) -> None:
+        self.open_tab("Models")
+        self._page.wait_for_selector("#networks svg")
+
     def score(self, archive: Path, pictures: int) -> float:
         """Milliseconds from the click that scores an uploaded dataset until its results show."""
         self.open_tab("Benchmark")

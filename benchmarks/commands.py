@@ -8,7 +8,7 @@ from statistics import median
 
 from benchmarks.inputs import Inputs, unseen_dataset
 from benchmarks.processes import command, python
-from benchmarks.stock import OWN_MODEL, stock_export, stock_file, yolo_command
+from benchmarks.stock import OWN_MODEL, openvino_export, stock_file, yolo_command
 from benchmarks.timing import ROUNDS, Timing, median_times, time_of
 from uavdemo.boxes import Letterbox
 from uavdemo.data.pictures import picture_size
@@ -34,7 +34,7 @@ def time_predict(inputs: Inputs) -> Iterator[Timing]:
     """Each writes annotated copies, at the model's own input size."""
     file, (height, width, _) = stock_file(MODEL, inputs.folder), inputs.image.shape
     shape = Letterbox(width, height, read_card(MODEL).input_size).input_shape
-    export = stock_export(file, shape)
+    export = openvino_export(file, shape)
 
     def ours(model: str | Path, source: Path, **variables: str) -> float:
         arguments = "predict", source, "--model", model, "--out", inputs.new_folder()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from benchmarks.inputs import Inputs
-from benchmarks.stock import OWN_MODEL, stock_call, stock_export, stock_file
+from benchmarks.stock import OWN_MODEL, openvino_export, stock_call, stock_file
 from benchmarks.timing import Timing, median_times
 from uavdemo.boxes import Letterbox
 from uavdemo.inference.base import Detector
@@ -12,7 +12,8 @@ from uavdemo.inference.detector import load
 from uavdemo.models.card import read_card, shipped_models
 
 SIZE, TENFOLD_SIZE, CONFIDENCE = 1024, 3232, 0.25
-TARGETS = {"`yolov8n`": 3.5, "`spdc-yolo-n`": 1.5, OWN_MODEL: 2.0}
+OWN_TARGET = 2.0
+TARGETS = {"`yolov8n`": 3.5, "`spdc-yolo-n`": 1.5, OWN_MODEL: OWN_TARGET}
 DISTILLED, PARENT, DISTILLED_TARGET = "distilled-yolo-n", "yolov8s", 2.0
 STOCK, EXPORT = "stock", "export"
 
@@ -46,7 +47,7 @@ def _beside_stock(
     shape = Letterbox(image.shape[1], image.shape[0], size).input_shape
     calls: dict[str, Callable[[], object]] = {
         name: stock_call(path, image, imgsz=shape, conf=CONFIDENCE)
-        for name, path in {STOCK: file, EXPORT: stock_export(file, shape)}.items()
+        for name, path in {STOCK: file, EXPORT: openvino_export(file, shape)}.items()
         if path
     }
     calls |= {name: partial(each, image, CONFIDENCE, size) for name, each in detectors.items()}

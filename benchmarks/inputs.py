@@ -55,7 +55,7 @@ class Inputs:
         return folder
 
     def _video(self, frames: int) -> Path:
-        writer = VideoWriter(path := self.new_folder() / "video.mp4", FRAME_RATE)
+        writer = VideoWriter(path := self.new_folder() / f"{frames}-frames.mp4", FRAME_RATE)
         for number in range(frames):
             writer.write(self.shifted(3 * number), number / FRAME_RATE)
         writer.close()

@@ -52,16 +52,20 @@ def stock_file(model: str, folder: Path) -> Path:
     return path
 
 
-@cache
-def stock_export(file: Path, shape: tuple[int, int]) -> Path | None:
+def openvino_export(file: Path, shape: tuple[int, int]) -> Path | None:
     """Ultralytics' own OpenVINO export at its defaults, wherever we run on OpenVINO too."""
     if choose_runtime(None, calibrated=False) != "openvino":
         return None
     import uavdemo.inference.openvino_import  # noqa: F401  (first, to keep its telemetry off)
 
+    return stock_export(file, shape, "openvino")
+
+
+@cache
+def stock_export(file: Path, shape: tuple[int, int], kind: str) -> Path:
     copy = shutil.copyfile(file, file.with_stem(f"{file.stem}-{shape[1]}x{shape[0]}"))
     with _keeping_threads(), warnings.catch_warnings(action="ignore"):
-        return Path(ultralytics.YOLO(copy).export(format="openvino", imgsz=shape))
+        return Path(ultralytics.YOLO(copy).export(format=kind, imgsz=shape))
 
 
 def stock_call(path: Path, image: np.ndarray, **settings: Any) -> Callable[[], object]:

@@ -17,6 +17,7 @@ from benchmarks.explain import time_explaining
 from benchmarks.features import time_batches, time_comparing, time_export
 from benchmarks.inference import time_inference
 from benchmarks.inputs import Inputs
+from benchmarks.own_models import time_onnx, time_transformers
 from benchmarks.stock import keep_memory
 from benchmarks.timing import Timing
 from benchmarks.training import time_steps
@@ -36,7 +37,7 @@ class Part:
 
 
 PARTS = {
-    "inference": Part("Array in, boxes out", "ms", (time_inference,)),
+    "inference": Part("Array in, boxes out", "ms", (time_inference, time_onnx, time_transformers)),
     "commands": Part("Whole commands", "s", (time_listing, time_predict, time_other_commands)),
     "features": Part("From Python", "ms", (time_comparing, time_batches, time_export)),
     "explain": Part("Heatmaps", "ms", (time_explaining,)),
