@@ -48,10 +48,11 @@ def load(path: Path, own_size: int | None = None) -> Evaluation:
     try:
         with np.load(path) as file:
             header = json.loads(file["header"].item())
-            arrays = unpack(file) if header["format"] == FORMAT else file
             if header["format"] == 1:
+                arrays = file
                 results = _from_format_1(arrays, header["models"], own_size)
             elif header["format"] == FORMAT:
+                arrays = unpack(file)
                 results = [_result(arrays, *each) for each in enumerate(header["results"])]
             else:
                 raise ValueError(f"its format is {header['format']}, not {FORMAT}")

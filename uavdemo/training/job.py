@@ -63,7 +63,7 @@ def run_seeds(job: TrainingJob, count: int) -> Iterator[list[Outcome]]:
         check_free(out, trainees, job.resume)
     dataset, val = _splits(job)
     with join_team(device) as team:
-        if usual is FAST_CPU and all(each.start and not each.is_pruned for each in trainees):
+        if usual is FAST_CPU and all(each.is_fine_tune for each in trainees):
             begun = settings_to_resume(folders[recipe.seed] / trainees[0].file_name)
             given = {key: getattr(recipe, key) for key in job.settings}
             fitted = team.from_leader(begun) or fitted_settings(dataset, given)
@@ -91,7 +91,7 @@ def run_seeds(job: TrainingJob, count: int) -> Iterator[list[Outcome]]:
 
 def _titled(trainee: Trainee, out: Path) -> Trainee:
     """A fine-tuned model must not pass for the one that it started from."""
-    if trainee.title or not trainee.start or trainee.is_pruned:
+    if trainee.title or not trainee.is_fine_tune:
         return trainee
     return replace(trainee, title=f"{trainee.name}-{out.resolve().name}")
 

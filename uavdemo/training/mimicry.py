@@ -43,56 +43,71 @@ class Student(nn.Module):
         self._teacher = (trained,)  # in a tuple, it is neither trained nor saved
         columns = torch.from_numpy(ClassMap().indices(classes, card.classes)).to(device)
         self._columns, self._known = columns.clamp(min=0), columns >= 0
-        ours = network.head.levels
-        # For each teacher's level: the student's place for it, and the ratio of their strides.
-        self._pairs = {
-            theirs: (ours.index(level), 2 ** (level - own))
-            for theirs, own in enumerate(trained.head.levels)
-            if (level := max(own, ours[0])) in ours
-        }
-        if not self._pairs:
+        self._sources = _sources(network.head.levels, trained.head.levels)
+        if not self._sources:
             raise InputError(f"--teacher {teacher}: shares no pyramid level with the student")
-        self.adapters = nn.ModuleList(
-            nn.Conv2d(_width(network, place), _width(trained, theirs) * side**2, 1)
-            for theirs, (place, side) in self._pairs.items()
+        self.adapters = nn.ModuleDict(
+            {
+                str(theirs): nn.Conv2d(_width(network, place), _width(trained, theirs) * side**2, 1)
+                for place, sides in self._sources.items()
+                for theirs, side in sides.items()
+                if recipe.mimic_features
+            }
         )
         for parameter in self.adapters.parameters():
             nn.init.zeros_(parameter)
         self.adapters.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, pictures: Tensor) -> Lesson:
-        [teacher] = self._teacher
+        [teacher], recipe = self._teacher, self._recipe
         maps = self.network.head_inputs(pictures)
         logits = self.network.head.read(maps)
         boxes, classes = _by_level(self.network, logits, maps, pictures)
         with torch.no_grad():
             taught_maps = teacher.head_inputs(pictures)
             taught = _by_level(teacher, teacher.head.read(taught_maps), taught_maps, pictures)
-        sums = pictures.new_zeros(3)
-        errors = []
-        for place in sorted({place for place, _ in self._pairs.values()}):
-            sources = {theirs: side for theirs, (at, side) in self._pairs.items() if at == place}
-            their_boxes, their_logits = (
-                torch.cat([_folded(each[theirs], side) for theirs, side in sources.items()], 3)
-                for each in taught
-            )
-            scores = their_logits[..., self._columns].sigmoid() * self._known
-            sure, best = scores.amax(4).max(3)
-            box = their_boxes.gather(3, best[..., None, None].expand(-1, -1, -1, 1, 4))[..., 0, :]
-            entropy = functional.softplus(classes[place]) - classes[place] * scores.amax(3)
+        sums, errors = pictures.new_zeros(3), []
+        for place, sides in self._sources.items():
+            box, scores, sure = self._targets(taught, sides)
+            entropy = functional.softplus(classes[place]) - classes[place] * scores
             overlap = giou(Pair(boxes[place], box)) * sure.square()
             sums = sums + torch.stack([overlap.sum(), (entropy * self._known).sum(), sure.sum()])
-            # Half of the weight lies on objects, which cover little of a picture.
-            weight = (sure / sure.sum().clamp(min=1) + 1 / sure.numel()) / 2
-            for adapter, theirs in zip(self.adapters, self._pairs, strict=True):
-                if theirs in sources and self._recipe.mimic_features:
-                    wanted = _folded(_standardised(taught_maps[theirs]), sources[theirs])
-                    gap = adapter(maps[place]).permute(0, 2, 3, 1).float() - wanted.flatten(3)
-                    errors.append((gap.square().mean(3) * weight).sum())
-        box_loss, class_loss = sums[:2] / sums[2].clamp(min=1) * self._recipe.mimic_scores
+            for theirs, side in sides.items() if recipe.mimic_features else ():
+                adapted = self.adapters[str(theirs)](maps[place])
+                errors.append(_feature_error(adapted, taught_maps[theirs], side, sure))
+        box_loss, class_loss = sums[:2] / sums[2].clamp(min=1) * recipe.mimic_scores
         if errors:
-            class_loss = class_loss + torch.stack(errors).mean() * self._recipe.mimic_features
+            class_loss = class_loss + torch.stack(errors).mean() * recipe.mimic_features
         return Lesson(logits, torch.stack([BOX_GAIN * box_loss, class_loss, 0 * box_loss]))
+
+    def _targets(
+        self, taught: list[list[Tensor]], sides: dict[int, int]
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Of the teacher's anchors in each cell: the best box, each class's score, and the top."""
+        boxes, logits = (
+            torch.cat([_folded(each[theirs], side) for theirs, side in sides.items()], 3)
+            for each in taught
+        )
+        scores = logits[..., self._columns].sigmoid() * self._known
+        sure, best = scores.amax(4).max(3)
+        box = boxes.gather(3, best[..., None, None].expand(-1, -1, -1, 1, 4))[..., 0, :]
+        return box, scores.amax(3), sure
+
+
+def _sources(ours: list[int], theirs: list[int]) -> dict[int, dict[int, int]]:
+    """For each place among the student's levels: the teacher's places, and the strides' ratio."""
+    sources: dict[int, dict[int, int]] = {}
+    for place, own in enumerate(theirs):
+        if (level := max(own, ours[0])) in ours:
+            sources.setdefault(ours.index(level), {})[place] = 2 ** (level - own)
+    return sources
+
+
+def _feature_error(adapted: Tensor, taught: Tensor, side: int, sure: Tensor) -> Tensor:
+    # Half of the weight lies on objects, which cover little of a picture.
+    weight = (sure / sure.sum().clamp(min=1) + 1 / sure.numel()) / 2
+    gap = adapted.permute(0, 2, 3, 1).float() - _folded(_standardised(taught), side).flatten(3)
+    return (gap.square().mean(3) * weight).sum()
 
 
 def _width(network: Network, place: int) -> int:

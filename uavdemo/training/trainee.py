@@ -42,6 +42,10 @@ class Trainee:
     def is_pruned(self) -> bool:
         return self.start is not None and read_card(self.start).architecture != self.architecture
 
+    @property
+    def is_fine_tune(self) -> bool:
+        return self.start is not None and not self.is_pruned
+
 
 def starting_network(
     trainee: Trainee, classes: list[str], recipe: Recipe, samples: Iterable[Tensor] = ()
