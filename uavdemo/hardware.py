@@ -66,8 +66,12 @@ def fast_dtype(device: "torch.device") -> "torch.dtype":
 
 
 def has_native_int8() -> bool:
-    """Without VNNI, sums of 8-bit products overflow."""
-    return "AVX512VNNI" in cpu_features()
+    return "AVX2" in cpu_features()
+
+
+def int8_weight_bits() -> int:
+    """Without VNNI, two products are summed in 16 bits, which 8-bit weights would overflow."""
+    return 8 if "AVX512VNNI" in cpu_features() else 7
 
 
 def cpu_features() -> list[str]:

@@ -7,7 +7,7 @@ from uavdemo.data.examples import STREET
 from uavdemo.hardware import has_native_int8
 from uavdemo.inference.runtimes import INT8
 
-pytestmark = pytest.mark.skipif(not has_native_int8(), reason="this CPU has no VNNI")
+pytestmark = pytest.mark.skipif(not has_native_int8(), reason="this CPU has no AVX2")
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from uavdemo.hardware import int8_weight_bits
 from uavdemo.inference.openvino_import import openvino
 from uavdemo.inference.ranges import Ranges
 
@@ -102,7 +103,8 @@ def _in_steps(value: Value, steps: np.ndarray, zero: int) -> Value:
 def _round_weights(conv: Any, steps: np.ndarray, mean: np.ndarray) -> None:
     """Also takes away what the rounding would add to the output, on average."""
     weights = conv.input_value(1).get_node().get_data() * _by_channel(steps)
-    scale = np.abs(weights).max((1, 2, 3), keepdims=True).clip(1e-12) / 127
+    largest = 2 ** (int8_weight_bits() - 1) - 1
+    scale = np.abs(weights).max((1, 2, 3), keepdims=True).clip(1e-12) / largest
     whole = np.round(weights / scale).astype(np.int8)
     rounded = ops.multiply(ops.convert(ops.constant(whole), "f32"), scale)
     conv.input(1).replace_source_output(rounded.output(0))

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache, cached
 
-from uavdemo.hardware import fit_threads
+from uavdemo.hardware import fit_threads, int8_weight_bits
 from uavdemo.inference.graph_rewrites import fold_gates, sample_in_bfloat16
 from uavdemo.inference.lazy_network import LazyNetwork
 from uavdemo.inference.likely import Likely, likely_anchors
@@ -42,6 +42,8 @@ class OpenVinoRuntime:
         floats = "bfloat16" if self._has_bfloat16 else "float32"
         self.precision = "int8" if ranges else floats
         self.name = f"OpenVINO {'int8/' if ranges else ''}{floats}"
+        if ranges and (bits := int8_weight_bits()) < 8:
+            self.name += f" with {bits}-bit weights"
         self._settings = {
             "INFERENCE_PRECISION_HINT": "bf16" if self._has_bfloat16 else "f32",
             "INFERENCE_NUM_THREADS": fit_threads(),

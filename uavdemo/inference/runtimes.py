@@ -69,7 +69,7 @@ def choose_runtime(name: str | None, calibrated: bool) -> str:
 
 def check_runs_int8() -> None:
     if not (_has_openvino() and has_native_int8()):
-        raise InputError("int8 needs OpenVINO, on an x86 CPU with AVX-512 VNNI")
+        raise InputError("int8 needs OpenVINO, on an x86 CPU with AVX2")
 
 
 def _has_openvino() -> bool:
