@@ -33,7 +33,7 @@ def time_transformers(inputs: Inputs) -> Iterator[Timing]:
     import transformers
 
     image, folder = inputs.image, inputs.new_folder()
-    backbone = transformers.ResNetConfig(out_features=["stage4"])
+    backbone = transformers.ResNetConfig.from_dict({"out_features": ["stage4"]})
     model = transformers.DetrForObjectDetection(transformers.DetrConfig(backbone_config=backbone))
     processor = transformers.DetrImageProcessor()
     model.eval().save_pretrained(folder)

@@ -38,7 +38,7 @@ def sampler(channels: int, bfloat16: bool) -> Callable[..., None]:
         own_column = (np.arange(columns * taps) // taps * stride).astype(np.float32)
         cells = np.empty((4, columns * taps), np.uint32)
         shares = np.empty((4, columns * taps), np.float32)
-        total = _local_floats(channels)
+        total: Any = _local_floats(channels)  # type: ignore[call-arg]
         for row in range(rows):
             ys = down[row].reshape(-1) + np.float32(row * stride)
             xs = right[row].reshape(-1) + own_column
