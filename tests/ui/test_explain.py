@@ -18,7 +18,9 @@ from uavdemo.comparison.run import run_models
 from uavdemo.data.examples import STREET
 from uavdemo.explain.subject import object_in
 from uavdemo.ui import models
-from uavdemo.ui.explain import tab, work
+from uavdemo.ui.explain import handlers, tab, work
+from uavdemo.ui.explain.refresh import refresh
+from uavdemo.ui.explain.state import ExplainState
 from uavdemo.ui.handoffs import ExplainHandoff
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.shell import Shell
@@ -37,8 +39,8 @@ DROP = """(encoded) => {
 
 
 @pytest.fixture
-def page(monkeypatch, tmp_path, serve_blocks, visit):
-    """The right model is half as sure, so that it finds nothing. One van was handed over."""
+def handoff(monkeypatch, tmp_path):
+    """One van. The right model is half as sure, so that it finds nothing."""
     detectors = {
         "yolov8n": spotter("yolov8n"),
         "spdc-yolo-n": spotter("spdc-yolo-n", gain=0.5),
@@ -51,7 +53,11 @@ def page(monkeypatch, tmp_path, serve_blocks, visit):
     Image.fromarray(image).save(tmp_path / NAME)
     comparison = run_models(image, [detectors[key] for key in keys], 0.3)
     van = object_in(comparison, box_on(20, 10))
-    handoff = ExplainHandoff(tmp_path / NAME, keys, comparison, van.id)
+    return ExplainHandoff(tmp_path / NAME, keys, comparison, van.id)
+
+
+@pytest.fixture
+def page(handoff, serve_blocks, visit):
     with gr.Blocks(analytics_enabled=False, fill_width=True) as blocks:
         shell = Shell(Settings(), blocks, ["Compare", "Explain"])
         with shell.tabs["Compare"]:
@@ -138,6 +144,18 @@ def test_a_wait_dims_the_old_maps_and_clicks_on_them_are_ignored(page, monkeypat
     settled(page)
     expect(page.locator(".whole .setting").first).to_contain_text("neck")
     expect(page.locator(".object .statement").first).to_contain_text("van 0.98")
+
+
+def test_a_request_that_is_overtaken_in_a_step_has_no_more_to_say(handoff, monkeypatch):
+    """Its answer may reach the page after the later request's last one."""
+    state, scene_of = ExplainState(), work.scene_of
+    handlers.open_handoff(state, handoff)
+    earlier, later = refresh(Settings(), state), refresh(Settings(), state)
+    monkeypatch.setattr(work, "scene_of", lambda *given: next(later) and scene_of(*given))
+    first, *rest = earlier
+    last = json.loads(list(later)[-1])
+    assert rest == [gr.skip()]
+    assert json.loads(first)["request"] < last["request"] and not last["waiting"]
 
 
 def test_the_map_lies_on_its_object_and_its_look_asks_the_server_nothing(page):

@@ -14,15 +14,16 @@ from uavdemo.ui.assets import as_value
 from uavdemo.ui.explain import work
 from uavdemo.ui.explain.state import Choice, ExplainState, Part, Scene, Setup, is_current
 from uavdemo.ui.handlers import plain_errors
+from uavdemo.ui.requests import Request
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.uploads import room_for
 
 _turns: WeakKeyDictionary[ExplainState, threading.Lock] = WeakKeyDictionary()
 
 
-def value_of(state: ExplainState, failed: bool = False) -> str:
+def value_of(state: ExplainState, request: Request, failed: bool = False) -> str:
     """The viewer's value: what there is, and which of it is out of date."""
-    value: dict[str, Any] = {"request": state.requests.latest, "waiting": []}
+    value: dict[str, Any] = {"request": request.number, "waiting": []}
     if state.scene:
         from uavdemo.ui.explain import payload
 
@@ -37,7 +38,7 @@ def value_of(state: ExplainState, failed: bool = False) -> str:
 def refresh(settings: Settings, state: ExplainState) -> Iterator[Any]:
     """The viewer's value after each step. It gives up once a control has changed."""
     request = state.requests.begin()
-    yield value_of(state)
+    yield value_of(state, request)
     try:
         with plain_errors():
             while request.is_current and _missing(state):
@@ -46,7 +47,8 @@ def refresh(settings: Settings, state: ExplainState) -> Iterator[Any]:
                     for step in _missing(state)[:1] if request.is_current else ():
                         with _room(settings, state):
                             _STEPS[step](settings, state)
-                yield value_of(state)
+                if request.is_current:
+                    yield value_of(state, request)
         if not request.is_current:  # Gradio repeats the last value, maybe over a later request's
             yield gr.skip()
     except Exception as error:
@@ -54,7 +56,7 @@ def refresh(settings: Settings, state: ExplainState) -> Iterator[Any]:
             raise
         if request.is_current:
             _give_up(state)
-            yield value_of(state, failed=True)
+            yield value_of(state, request, failed=True)
         raise
 
 

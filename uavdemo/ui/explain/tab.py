@@ -112,8 +112,8 @@ class ExplainTab:
         @plain_errors()
         def handle(state: ExplainState, *arguments: Any) -> dict[Any, Any]:
             change(state, *arguments)
-            state.requests.cancel()
-            return {self.viewer: value_of(state)} | (self._controls(state) if sets_controls else {})
+            value = value_of(state, state.requests.begin())
+            return {self.viewer: value} | (self._controls(state) if sets_controls else {})
 
         outputs = [self.viewer, *self.pickers, self.method, self.threshold]
         options = SIGNAL | dimming(self.viewer) | {"trigger_mode": "always_last"}
