@@ -21,6 +21,16 @@ def upload(page, file):
     page.locator("#intake input[type=file]").first.set_input_files(file)
 
 
+def test_no_tab_invites_a_drop_before_it_can_take_one(page):
+    for tab, invitation in ("Compare", ".welcome"), ("Explain", ".start"):
+        page.get_by_role("tab", name=tab, exact=True).click()
+        inside = page.locator(f"#{tab.lower()}-tab")
+        expect(inside.locator("input[type=file]").first).to_be_attached()
+        expect(inside.locator(invitation)).to_have_css("visibility", "visible")
+        inside.locator("input[type=file]").evaluate_all("all => all.forEach((e) => e.remove())")
+        expect(inside.locator(invitation)).to_have_css("visibility", "hidden")
+
+
 def test_a_first_visit_opens_on_an_example_with_boxes_in_both_panels(page):
     expect(page.locator(".viewer")).to_have_attribute("data-painted", STREET.picture.name)
     expect(page.locator(".caption > b")).to_have_text(["yolov8n", "spdc-yolo-n"])
