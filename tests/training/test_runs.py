@@ -49,12 +49,12 @@ def assert_same_weights(first, second):
 
 
 def test_a_run_learns_other_classes_and_leaves_a_usable_checkpoint(squares, tmp_path):
-    job = TrainingJob([choose_trainee("yolov8n")], squares, tmp_path, settings=TINY, steps=200)
+    job = TrainingJob([choose_trainee("yolov8n")], squares, tmp_path, settings=TINY, steps=125)
     card = run_training(job)[0].card
     assert card.scores["coco"]["map50"] > 0.8
-    assert card.training.pixels_seen == 176 * 4 * 96 * 64 + 24 * 2 * 128 * 96
+    assert card.training.pixels_seen == 110 * 4 * 96 * 64 + 15 * 2 * 128 * 96
     with (tmp_path / "log.csv").open() as file:
-        assert list(csv.DictReader(file))[-1]["step"] == "200"
+        assert list(csv.DictReader(file))[-1]["step"] == "125"
     assert uavdemo.read_image(tmp_path / "curves.png").std() > 0
     found = uavdemo.load(tmp_path / "yolov8n.safetensors")(
         uavdemo.read_image(squares / "images/val/0.png")
