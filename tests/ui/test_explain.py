@@ -22,6 +22,7 @@ from uavdemo.ui.explain import handlers, tab, work
 from uavdemo.ui.explain.refresh import refresh
 from uavdemo.ui.explain.state import ExplainState
 from uavdemo.ui.handoffs import ExplainHandoff
+from uavdemo.ui.requests import Requests
 from uavdemo.ui.settings import Settings
 from uavdemo.ui.shell import Shell
 
@@ -156,6 +157,19 @@ def test_a_request_that_is_overtaken_in_a_step_has_no_more_to_say(handoff, monke
     last = json.loads(list(later)[-1])
     assert rest == [gr.skip()]
     assert json.loads(first)["request"] < last["request"] and not last["waiting"]
+
+
+def test_a_request_whose_work_an_earlier_one_finishes_shows_the_result(handoff):
+    """Gradio sends two events for one pick in a dropdown, so that two requests overlap."""
+    state = ExplainState()
+    handlers.open_handoff(state, handoff)
+    later = refresh(Settings(), state)
+    shown = [next(later)]
+    own, state.requests = state.requests, Requests()
+    list(refresh(Settings(), state))
+    state.requests = own
+    shown += later
+    assert json.loads(shown[0])["waiting"] and not json.loads(shown[-1])["waiting"]
 
 
 def test_the_map_lies_on_its_object_and_its_look_asks_the_server_nothing(page):

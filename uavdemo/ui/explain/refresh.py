@@ -38,17 +38,19 @@ def value_of(state: ExplainState, request: Request, failed: bool = False) -> str
 def refresh(settings: Settings, state: ExplainState) -> Iterator[Any]:
     """The viewer's value after each step. It gives up once a control has changed."""
     request = state.requests.begin()
-    yield value_of(state, request)
     try:
         with plain_errors():
-            while request.is_current and _missing(state):
-                # An earlier refresh may be in the middle of the very step that is needed.
+            while request.is_current:
+                # Asked first: an earlier refresh may finish the work while a value is on its way.
+                is_last = not _missing(state)
+                yield value_of(state, request)
+                if is_last:
+                    break
+                # It may also be in the middle of the very step that is needed.
                 with _turns.setdefault(state, threading.Lock()):
                     for step in _missing(state)[:1] if request.is_current else ():
                         with _room(settings, state):
                             _STEPS[step](settings, state)
-                if request.is_current:
-                    yield value_of(state, request)
         if not request.is_current:  # Gradio repeats the last value, maybe over a later request's
             yield gr.skip()
     except Exception as error:
