@@ -82,7 +82,9 @@ def server(start_app):
 
 @pytest.fixture(scope="session")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    # The shell draws no toolbar, which is half the cost of opening a page.
+    names = "chromium-headless-shell", "chromium", "chromium-browser"
+    chromium = next(filter(None, map(shutil.which, names)), None)
     with sync_playwright() as playwright:
         if not chromium and not Path(playwright.chromium.executable_path).exists():
             pytest.skip("needs Chromium: install it, or run `playwright install chromium`")
