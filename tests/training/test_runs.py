@@ -217,7 +217,9 @@ def test_two_processes_train_one_model(squares, tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("yolov8s-p3.safetensors") == 1
-    assert read_card(tmp_path / "yolov8s-p3.json").training.pixels_seen == 4 * 4 * 96 * 64
+    training = read_card(tmp_path / "yolov8s-p3.json").training
+    assert training.pixels_seen == 4 * 4 * 96 * 64
+    assert training.hardware.endswith("in each of 2 processes")
 
 
 def test_ablate_trains_every_row_alike_and_calls_a_smoke_run_one(squares, tmp_path):

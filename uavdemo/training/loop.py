@@ -68,7 +68,7 @@ def train(
                 raise InputError(
                     f"{folder}: cannot resume, {learner.trainee.name} had other layers"
                 ) from None
-        save = partial(save_run, folder, plan, progress, learners, dataset)
+        save = partial(save_run, folder, plan, progress, learners, dataset, team.size)
         if progress.share_of(plan) < 1:
             _take_steps(plan, progress, sampler, learners, team, save)
         elif team.leads:

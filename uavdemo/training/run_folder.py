@@ -102,7 +102,12 @@ def _fixed_part(plan: dict[str, Any]) -> dict[str, Any]:
 
 
 def save_run(
-    folder: Path, plan: Plan, progress: Progress, learners: list[Learner], dataset: Dataset
+    folder: Path,
+    plan: Plan,
+    progress: Progress,
+    learners: list[Learner],
+    dataset: Dataset,
+    processes: int,
 ) -> None:
     for abandoned in folder.glob(f".????????.*{DRAFT}"):
         abandoned.unlink()
@@ -114,9 +119,10 @@ def save_run(
     }
     with replacing(folder / STATE_FILE, DRAFT) as draft:
         torch.save(state | {"learners": [learner.state_dict() for learner in learners]}, draft)
+    hardware = _hardware(learners[0].device, processes, len(learners))
     for learner in learners:
         trainee, network = learner.trainee, learner.result()
-        card = make_card(trainee, plan, progress, dataset, learner.device)
+        card = make_card(trainee, plan, progress, dataset, hardware)
         if isinstance(network, Network):
             save_checkpoint(network, card, folder, trainee.name)
         else:
@@ -127,10 +133,15 @@ def save_run(
         writer.writerows(progress.log)
 
 
+def _hardware(device: torch.device, processes: int, models: int) -> str:
+    """All that a card's minutes were spent on."""
+    each = f", in each of {processes} processes" if processes > 1 else ""
+    return describe(device) + each + (f", shared by {models} models" if models > 1 else "")
+
+
 def make_card(
-    trainee: Trainee, plan: Plan, progress: Progress, dataset: Dataset, device: torch.device
+    trainee: Trainee, plan: Plan, progress: Progress, dataset: Dataset, hardware: str
 ) -> Card:
-    others = len(plan.trainees) - 1
     start = read_card(trainee.start) if trainee.start else None
     teachers = [
         *(start.training.teachers if start else []),
@@ -144,7 +155,7 @@ def make_card(
         pixels_seen=progress.pixels + (start.training.pixels_seen if start else 0),
         steps=progress.steps,
         minutes=round(progress.seconds / 60, 2),
-        hardware=describe(device) + (f", shared by {others + 1} models" if others else ""),
+        hardware=hardware,
         commit=_commit(),
         settings=asdict(plan.recipe),
         started_from=start.name if start else None,
