@@ -26,13 +26,15 @@ class Network(nn.Module):
                 module.eps, module.momentum = 1e-3, 0.03
 
     def forward(self, pictures: Tensor) -> Logits:
-        pyramid = self.neck(self.backbone(pictures))
-        return self.head([pyramid[level] for level in self.head.levels])
+        return self.head(self._neck_maps(pictures))
 
     def head_inputs(self, pictures: Tensor) -> list[Tensor]:
         """The maps that the towers read, finest first."""
+        return self.head.refine(self._neck_maps(pictures))
+
+    def _neck_maps(self, pictures: Tensor) -> list[Tensor]:
         pyramid = self.neck(self.backbone(pictures))
-        return self.head.refine([pyramid[level] for level in self.head.levels])
+        return [pyramid[level] for level in self.head.levels]
 
     def fused(self) -> Self:
         """A frozen copy for inference, with each Conv's BatchNorm folded into its weights."""
