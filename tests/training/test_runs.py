@@ -14,7 +14,7 @@ import uavdemo
 from uavdemo.cli import commands
 from uavdemo.errors import InputError, TrainingDiverged
 from uavdemo.metrics.class_names import ClassMap
-from uavdemo.models.card import read_card, weights_path
+from uavdemo.models.card import read_card, weights_path, weights_path
 from uavdemo.models.registry import ARCHITECTURES
 from uavdemo.training import loop
 from uavdemo.training.ablation_table import ablation_table
@@ -170,6 +170,16 @@ def test_fine_tuning_keeps_the_weights_and_the_classes_it_knows(dataset, tmp_pat
     torch.testing.assert_close(blend, 0.75 * old[stem].float() + 0.25 * tuned, atol=2.5e-4, rtol=0)
 
 
+@pytest.mark.parametrize("frozen", [False, True])
+def test_frozen_norms_keep_their_statistics_while_the_weights_learn(frozen, dataset, tmp_path):
+    path = weights_path("yolov8n")
+    loop.train(plan_for(dataset, str(path), steps=2, freeze_norms=frozen), dataset, tmp_path, CPU)
+    old, new = load_file(path), load_file(tmp_path / path.name)
+    changed = {key.split(".")[-1] for key in old if not torch.equal(old[key], new[key])}
+    assert {"weight", "bias"} <= changed
+    assert changed.isdisjoint({"running_mean", "running_var"}) == frozen
+
+
 @pytest.mark.parametrize("classes", [["red", "blue"], ["parent", "red", "blue"]])
 def test_a_run_of_format_1_resumes_also_if_a_class_is_no_longer_read(classes, dataset, tmp_path):
     as_read_then = ClassMap().relabel(dataset, classes)
@@ -250,6 +260,7 @@ def test_every_row_has_an_architecture_and_a_reported_figure(table):
         (["--model", "yolov8n", "--set", "speed=3"], "setting speed"),
         (["--model", "yolov8n", "--set", "crop=[100,64]"], "multiple of 32"),
         (["--model", "yolov8n", "--set", "keep_start=0.5"], "only for fine-tuning"),
+        (["--model", "yolov8n", "--set", "freeze_norms=true"], "only for fine-tuning"),
         (["--model", "yolov8s", "--prune", "yolov8n"], "wider layers"),
         (["--model", "spdc-yolo-n", "--prune", "spdc-yolo-s"], "wider layers"),
         (["--model", "yolov8n", "--fine-tune", "--prune", "yolov8s"], "its own weights"),

@@ -37,6 +37,8 @@ class Learner:
         self.trainee, self.recipe, self.device = trainee, recipe, device
         self.network = starting_network(trainee, classes, recipe, samples).to(device)
         self.network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        if recipe.freeze_norms:
+            _freeze_norms(self.network)
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self._start = [t.clone() for t in _float_state(self.network) if recipe.keep_start]
         self._criterion: OwnCriterion | OurCriterion = (
@@ -130,6 +132,13 @@ class Learner:
 
     def _parts(self) -> list[Any]:
         return [self._trained, self.average, self._criterion.state, *self._optimisers]
+
+
+def _freeze_norms(network: nn.Module) -> None:
+    """A few crops give noisy statistics, unlike those that the network will run with."""
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.eval()
 
 
 def _float_state(network: nn.Module) -> list[Tensor]:

@@ -120,8 +120,9 @@ def make_plan(
         raise InputError(f"{dataset.name}: the training pictures hold no labelled object")
     if any(limit is not None and not limit > 0 for limit in (steps, minutes)):
         raise InputError("The budget must be above zero")
-    if recipe.keep_start and not all(trainee.is_fine_tune for trainee in trainees):
-        raise InputError("setting keep_start: only for fine-tuning, which has weights to keep")
+    for key in ("keep_start", "freeze_norms"):
+        if getattr(recipe, key) and not all(trainee.is_fine_tune for trainee in trainees):
+            raise InputError(f"setting {key}: only for fine-tuning, which has weights to keep")
     size = recipe.size or usual_long_side(dataset)
     if steps is None and minutes is None:
         # An epoch is the dataset's area in pixels, and at least one crop per picture.

@@ -67,6 +67,7 @@ class Recipe:
     final_rate: Share = 0.02  # as a share of `rate`
     ema: Share = 0.99
     keep_start: Share = 0.0  # in fine-tuning, the starting weights' share of the saved ones
+    freeze_norms: bool = False  # in fine-tuning, BatchNorm keeps the statistics that it has
     teacher_share: Share = 0.5  # with teachers, their share of each target
     mimic_scores: Gain = 0.0  # the weight of the first teacher's outputs on every crop
     mimic_features: Gain = 0.0  # and of its features

@@ -74,6 +74,8 @@ def ask_teachers(
                 f"--teacher {detector.name}: has none of the dataset's classes. "
                 "Fine-tune it on this data first"
             )
+    if not share:
+        return None
     runs = with_bar(run_models(detectors, list(dataset.annotations), timed_pictures=0))
     return Teacher([run.detections for [run] in runs], known, share)
 
