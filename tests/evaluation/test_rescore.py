@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.labelled import car_park, install_stand_ins, run_command
+from tests.labelled import BlockDetector, car_park, install_stand_ins, run_command
 from uavdemo import InputError, load, read_dataset, read_image
 from uavdemo.evaluation.rescore import slice_of, slice_scores
 from uavdemo.evaluation.stored_results import read_results, results_path, shipped_report
@@ -22,6 +22,7 @@ from uavdemo.models.card import (
 )
 from uavdemo.models.limits import LOWEST_CONFIDENCE
 from uavdemo.render.pages import report_html
+from uavdemo.render.scores import timing_note
 
 FORMAT_1 = Path(__file__).with_name("format-1.benchmark.npz")  # "blunt" on 24 pictures, by 0.1.0
 
@@ -88,6 +89,31 @@ def test_retiming_times_all_in_one_run_and_changes_no_score(rescored, command, t
     assert read_card("blunt").scores["latency_ms"] == round(after[0].run.latency_ms, 2)
 
 
+def test_a_latency_from_another_runtime_than_the_scores_names_both(rescored, command, monkeypatch):
+    scored_with = read_card("sharp").scores["runtime"]
+
+    def retimed():
+        assert command("retime", "--model", weights_path("sharp").parent) == 0
+        [note] = timing_note(shipped_report().evaluation.results)
+        scores = read_card("sharp").scores
+        assert scores["runtime"] == scored_with
+        return note, scores["retimed_with"]
+
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(BlockDetector, "runtime_name", property(lambda _: "abacus"), False)
+        note, runtime = retimed()
+    assert runtime == "abacus" and "timed in one run: abacus on" in note
+    assert note.endswith(f"Scores are from {scored_with}.")
+    note, runtime = retimed()
+    assert runtime is None and "Scores are from" not in note
+
+
+def test_retiming_on_other_data_is_refused(rescored, tmp_path, monkeypatch, capsys):
+    options = "--data", car_park(tmp_path / "few", 3), "--model", weights_path("sharp")
+    assert run_command(monkeypatch, "retime", *options) == 2
+    assert "was scored on park, not on few" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [(weights_path, "missing or out of date"), (results_path, "not stored results")],
@@ -136,6 +162,7 @@ def test_the_shipped_results_cover_the_usual_sizes_and_agree_with_the_cards(ther
     report = shipped_report("hit-uav val" if thermal else None)
     models = [name for name in shipped_models() if (name in THERMAL_MODELS) == thermal]
     assert report.evaluation.models == models
+    assert "timed in one run" in timing_note(report.evaluation.results)[0]
     assert (report.is_visdrone_val, report.is_hit_uav) == (not thermal, thermal)
     sizes = (512, 640, 800) if thermal else USUAL_SIZES
     for name, card in report.cards.items():

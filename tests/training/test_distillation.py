@@ -123,6 +123,7 @@ def test_a_taught_run_says_so_and_resumes_only_with_its_teacher(squares, tmp_pat
     plan = make_plan([choose_trainee("yolov8n")], dataset, Recipe(crop=(64, 64)), 1)
     loop.train(plan, dataset, tmp_path / "teacher", cpu)
     teacher = tmp_path / "teacher/yolov8n.json"
+    assert ask_teachers([str(teacher)], dataset, 0.0) is None  # nothing to learn from its boxes
     command = ["train", "--model", "distilled-yolo-n", "--prune", "yolov8s", "--steps", "1"]
     command += ["--data", str(squares), "--out", str(tmp_path), "--set", "crop=[64,64]"]
     command += ["--set", "mimic_scores=1", "--set", "mimic_features=1", "--set", "paste=1"]

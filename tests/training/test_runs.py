@@ -14,7 +14,7 @@ import uavdemo
 from uavdemo.cli import commands
 from uavdemo.errors import InputError, TrainingDiverged
 from uavdemo.metrics.class_names import ClassMap
-from uavdemo.models.card import read_card, weights_path, weights_path
+from uavdemo.models.card import read_card, weights_path
 from uavdemo.models.registry import ARCHITECTURES
 from uavdemo.training import loop
 from uavdemo.training.ablation_table import ablation_table

@@ -69,13 +69,14 @@ def retime(checkpoints: Sequence[Path], dataset: Dataset) -> list[list[Run]]:
     plans: list[dict[int | None, Run]] = []
     for model, evaluation in zip(models, evaluations, strict=True):
         runs = [result.run for result in evaluation.results if result.run]
-        if (dataset.name, runs[0].runtime) != (evaluation.dataset, model.runtime_name):
+        if dataset.name != evaluation.dataset:
             raise InputError(
-                f"{model.name}: was scored on {evaluation.dataset} with {runs[0].runtime}, not on "
-                f"{dataset.name} with {model.runtime_name}; use rescore"
+                f"{model.name}: was scored on {evaluation.dataset}, not on {dataset.name}; "
+                "use rescore"
             )
+        other = None if model.runtime_name == runs[0].runtime else model.runtime_name
         asked = [None if run.size == model.input_size else run.size for run in runs]
-        here = [replace(run, hardware=hardware_of(model)) for run in runs]
+        here = [replace(run, hardware=hardware_of(model), retimed_with=other) for run in runs]
         plans.append(dict(zip(asked, here, strict=True)))
     timed = with_bar(time_models(models, plans, list(dataset.annotations), TIMED_PICTURES))
     for checkpoint, evaluation, plan in zip(checkpoints, evaluations, timed, strict=True):
@@ -106,6 +107,7 @@ def _timing(run: Run) -> dict[str, Any]:
     return {
         "latency_ms": round(run.latency_ms, 2),
         "runtime": run.runtime,
+        "retimed_with": run.retimed_with,
         "hardware": run.hardware,
     }
 

@@ -45,6 +45,12 @@ class Run:
     """Only latencies of one timing can be compared."""
     guess_ceiling: float = 0
     """Below this score an object may have a second box, under another class."""
+    retimed_with: str | None = None
+    """The runtime that the latency is from, if the scores are from another."""
+
+    @property
+    def timed_runtime(self) -> str:
+        return self.retimed_with or self.runtime
 
 
 @dataclass(frozen=True)

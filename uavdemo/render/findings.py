@@ -120,7 +120,7 @@ def at_equal_time(report: Report) -> list[str]:
         words = _equal_time_sentence(report.called(name), report.called(baseline), gaps)
         if gaps and outside:
             words += f" At {' and '.join(outside)}, no size of the baseline takes a similar time."
-        alike = len({run and run.runtime for run in runs}) == 1
+        alike = len({run and run.timed_runtime for run in runs}) == 1
         said.append(words + ("" if alike else " They ran on different runtimes."))
     return said
 

@@ -105,18 +105,26 @@ def size_cell(result: Result) -> Cell:
 
 
 def timing_note(results: Sequence[Result]) -> list[str]:
-    """What the latencies were measured on, and whether together."""
-    setups: dict[str, dict[str, None]] = {}
+    """What the latencies were measured on, whether together, and if the scores on another."""
     runs = [(result.name, result.run) for result in results if result.run and result.run.latency_ms]
-    for name, run in runs:
-        setups.setdefault(f"{run.runtime} on {run.hardware}", {})[name] = None
     if not runs:
         return []
-    named = [f"{setup} for {', '.join(names)}" for setup, names in setups.items()]
-    where = "; ".join(named if len(setups) > 1 else setups)
+    where = _setups({name: f"{run.timed_runtime} on {run.hardware}" for name, run in runs})
     together = len({run.timed_at or name for name, run in runs}) == 1
     how = "timed in one run" if together else "timed in separate runs, so not comparable"
-    return [f"Time is from decoded picture to boxes, {how}: {where}."]
+    note = f"Time is from decoded picture to boxes, {how}: {where}."
+    if any(run.retimed_with for _, run in runs):
+        note += f" Scores are from {_setups({name: run.runtime for name, run in runs})}."
+    return [note]
+
+
+def _setups(by_model: dict[str, str]) -> str:
+    """With their models, if there is more than one."""
+    setups: dict[str, list[str]] = {}
+    for name, setup in by_model.items():
+        setups.setdefault(setup, []).append(name)
+    named = [f"{setup} for {', '.join(names)}" for setup, names in setups.items()]
+    return "; ".join(named if len(setups) > 1 else setups)
 
 
 def _rows(

@@ -26,7 +26,7 @@ def draw_speed(figure: Figure, report: Report) -> None:
     _draw_curves(work, report, "gflops", markers)
     keys = [Line2D([], [], color=FAINT, marker=each, linestyle="") for each in markers.values()]
     time.legend(keys, markers, title="Input size")
-    how = textwrap.wrap(printable(" ".join(timing_note(_results(report)))), 85, max_lines=3)
+    how = textwrap.wrap(printable(" ".join(timing_note(_results(report)))), 85, max_lines=4)
     time.set(xlabel="\n".join(["Milliseconds per picture", *how]), ylabel="mAP50 (%)")
     work.set_xlabel("GFLOPs on a square of the input size")
     add_legend(figure, report, sized=False)
