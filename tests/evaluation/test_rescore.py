@@ -21,6 +21,7 @@ from uavdemo.models.card import (
     write_card,
 )
 from uavdemo.models.limits import LOWEST_CONFIDENCE
+from uavdemo.render import findings
 from uavdemo.render.pages import report_html
 from uavdemo.render.scores import timing_note
 
@@ -172,6 +173,12 @@ def test_the_shipped_results_cover_the_usual_sizes_and_agree_with_the_cards(ther
         for result in (coco, visdrone):
             stated = [card.scores[result.protocol.name][key] for key in ("map50", "map50_95")]
             np.testing.assert_allclose(result.ap[0, :2], stated, atol=1e-5)
+
+
+def test_our_own_model_is_set_against_its_parent_and_stands_for_no_paper():
+    report, name = shipped_report(), "distilled-yolo-n"
+    assert report.baselines[name] == "yolov8s" and name not in report.paper_baselines
+    assert f"{name} belongs to no paper" in " ".join(findings.warnings(report))
 
 
 @pytest.mark.parametrize("name", shipped_models())

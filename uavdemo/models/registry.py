@@ -60,6 +60,7 @@ ARCHITECTURES = {
     "yolov8s-pmse": _entry(YOLOV8, S, "B", pmse=True),
     "yolov8s-scfpn": _entry(PMSE, S, "B", pmse=False),
 }
+PRUNED_FROM = {"distilled-yolo-n": "yolov8s"}
 
 
 def find_architecture(name: str) -> Architecture:

@@ -16,6 +16,7 @@ from uavdemo.metrics.published import BASELINES, VISDRONE_VAL_PICTURES
 from uavdemo.metrics.results import AP50, Evaluation, Result
 from uavdemo.metrics.subsets import ALL
 from uavdemo.models.card import Card, Training
+from uavdemo.models.registry import PRUNED_FROM
 from uavdemo.render import table
 from uavdemo.render.style import model_colours
 
@@ -112,15 +113,24 @@ class Report:
 
     @cached_property
     def baselines(self) -> dict[str, str]:
-        """By name, for each model on show that has one. A paper's own need not be on show."""
-        own = {} if self.baseline else self.paper_baselines
+        """By name, for each model on show that has one. A model's own need not be on show."""
+        own = {} if self.baseline else self.own_baselines
         pairs = {name: own.get(name, self.shown[0]) for name in self.shown}
         return {a: b for a, b in pairs.items() if a != b and a not in own.values()}
 
     @property
+    def own_baselines(self) -> dict[str, str]:
+        """The papers', and for a pruned model the one that it was pruned from."""
+        parents = {name: PRUNED_FROM.get(card.architecture) for name, card in self.cards.items()}
+        return self._that_ran(parents) | self.paper_baselines
+
+    @property
     def paper_baselines(self) -> dict[str, str]:
-        """For each of the papers' models, the one that it is meant to improve on, if that ran."""
+        """For each of the papers' models, the one that it is meant to improve on."""
         meant = {name: BASELINES.get(self.architecture(name) or "") for name in self.curves}
+        return self._that_ran(meant)
+
+    def _that_ran(self, meant: Mapping[str, str | None]) -> dict[str, str]:
         found = {name: self.model_of(each, name) for name, each in meant.items()}
         return {name: model for name, model in found.items() if model}
 

@@ -139,7 +139,7 @@ class Results:
             choice = state.choice[1]
         rows = [(name, row) for row, name in enumerate(report.row_names)]
         sizes = [(f"{size} px", size) for size in report.sizes]
-        own = "Each paper's own" if report.paper_baselines else "The first on show"
+        own = "Each model's own" if report.own_baselines else "The first on show"
         offered = (
             models,
             [(own, OWN_BASELINES), *models],

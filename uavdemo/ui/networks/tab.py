@@ -7,6 +7,7 @@ import gradio as gr
 
 from uavdemo.metrics.published import BASELINES
 from uavdemo.models.card import Card, read_card, shipped_models
+from uavdemo.models.registry import PRUNED_FROM
 from uavdemo.ui.about import about
 from uavdemo.ui.assets import render
 from uavdemo.ui.handlers import PRIVATE, dimming
@@ -14,8 +15,6 @@ from uavdemo.ui.models import DEFAULT_MODELS
 from uavdemo.ui.networks import diagram
 from uavdemo.ui.networks.changes import Change, changes, dropped
 from uavdemo.ui.shell import Shell
-
-_PRUNED_FROM = {"distilled-yolo-n": "yolov8s"}
 
 
 def build(shell: Shell) -> None:
@@ -36,7 +35,7 @@ def networks_html(architecture: str | None) -> str:
 
     if not architecture:
         return "<p>No models come with this copy.</p>"
-    baseline = (BASELINES | _PRUNED_FROM).get(architecture)
+    baseline = (BASELINES | PRUNED_FROM).get(architecture)
     blocks = trace_blocks(architecture)
     sides: list[tuple[str, list, dict[str, Change]]] = [(architecture, blocks, {})]
     if baseline:
