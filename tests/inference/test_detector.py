@@ -84,6 +84,12 @@ def test_a_large_photo_has_one_box_for_each_object(shared):
     assert ((found.xyxy[:, :2] < (608, 2107)) & (found.xyxy[:, 2:] > (608, 2107))).all(1).sum() == 1
 
 
+def test_our_own_model_takes_no_planter_for_a_vehicle(shared):
+    square = uavdemo.read_image(shared / "data/large/DJI_0010.JPG")  # three cars and two minibuses
+    found = uavdemo.load("distilled-yolo-n")(square, 0.3)
+    assert np.isin(found.data["class_name"], ["car", "van", "truck", "bus"]).sum() == 5
+
+
 def test_raising_the_threshold_only_filters(street):
     detector = uavdemo.load("yolov8n")
     everything = detector(street, 0.01, 640)
