@@ -332,7 +332,12 @@ def test_a_dropped_jpeg_is_shown_upright_under_its_boxes(visit, serve_compare):
         }""",
         list(jpeg.getvalue()),
     )
+    # As while the page loads, the drop finds no upload button yet.
+    buttons, retype = page.locator("#intake input"), "(all, as) => all.forEach((a) => a.type = as)"
+    expect(buttons).to_have_count(2)
+    buttons.evaluate_all(retype, "hidden")
     page.locator(".welcome").dispatch_event("drop", {"dataTransfer": files})
+    buttons.evaluate_all(retype, "file")
     expect(page.locator(".picture")).to_have_text("turned.jpg · 400×800 px")
     panel(page, 0).press("b")
     wait_for_centre(page, 1, [255, 0, 0])

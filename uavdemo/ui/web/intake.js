@@ -9,7 +9,9 @@ function setFiles(input, files) {
   input.files = transfer.files;
 }
 
-function give(input, files) {
+async function give(at, files) {
+  while (!inputs()[at]) await new Promise(requestAnimationFrame); // Gradio may still be drawing the buttons
+  const input = inputs()[at];
   setFiles(input, files);
   input.dispatchEvent(new Event("change", { bubbles: true }));
 }
@@ -37,8 +39,8 @@ async function take(event, { files, items }) {
   if (!element.offsetParent || !files.length) return;
   event.preventDefault();
   const entries = [...items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
-  if (!entries.some((entry) => entry.isDirectory)) return give(inputs()[0], files);
-  give(inputs()[1], (await Promise.all(entries.map((entry) => Array.fromAsync(filesUnder(entry))))).flat());
+  if (!entries.some((entry) => entry.isDirectory)) return give(0, [...files]);
+  give(1, (await Promise.all(entries.map((entry) => Array.fromAsync(filesUnder(entry))))).flat());
 }
 
 window.addEventListener("click", (event) => event.target.closest?.(".opens-files") && inputs()[0].click());
