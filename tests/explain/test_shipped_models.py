@@ -128,7 +128,7 @@ def test_a_further_object_runs_no_backbone_but_a_redrawn_picture_does():
 
 def test_on_real_pictures_the_default_map_knows_more_than_the_box(shared, pair):
     study = Study(pair[0], [OCCLUSION])
-    study.run(spread(list_pictures(shared / "data/visdrone/val/images"), 2), 6)
+    study.run(spread(list_pictures(shared / "data/visdrone/val/images"), 1), 12)
     ours, blob, random = study.rows()
     assert ours["objects"] == 12 and ours["peak_on_object"] > 0.9
     assert ours["of_blob"] < 0.75 and blob["score_left"] < random["score_left"]

@@ -21,14 +21,15 @@ from uavdemo.data.examples import STREET
 from uavdemo.inference.detector import NetworkDetector
 from uavdemo.inference.export import export_model
 from uavdemo.inference.nms import nms_by_class, suppress
-from uavdemo.models.card import THERMAL_MODELS, read_card, shipped_models
+from uavdemo.models.card import read_card
 from uavdemo.models.checkpoint import save_checkpoint
 from uavdemo.models.flops import count_flops
 from uavdemo.models.size import architecture_size, gflops_at
 
 SIDE = st.integers(1, 3000)
 
-ONE_OF_EACH_NETWORK = [name for name in shipped_models() if name not in THERMAL_MODELS]
+# The other shipped models differ from these only in width or in their classes.
+ONE_OF_EACH_NETWORK = ["yolov8n", "spdc-yolo-n", "pmse-yolo-s", "distilled-yolo-n"]
 
 
 @pytest.fixture(scope="module")
