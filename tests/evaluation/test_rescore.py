@@ -24,6 +24,7 @@ from uavdemo.models.limits import LOWEST_CONFIDENCE
 from uavdemo.render import findings
 from uavdemo.render.pages import report_html
 from uavdemo.render.scores import timing_note
+from uavdemo.render.views import VIEWS
 
 FORMAT_1 = Path(__file__).with_name("format-1.benchmark.npz")  # "blunt" on 24 pictures, by 0.1.0
 
@@ -179,6 +180,8 @@ def test_our_own_model_is_set_against_its_parent_and_stands_for_no_paper():
     report, name = shipped_report(), "distilled-yolo-n"
     assert report.baselines[name] == "yolov8s" and name not in report.paper_baselines
     assert f"{name} belongs to no paper" in " ".join(findings.warnings(report))
+    [chart] = VIEWS["cost"].chart(report, ["svg"])
+    assert b"taught by" in chart and b"[...]" not in chart
 
 
 @pytest.mark.parametrize("name", shipped_models())

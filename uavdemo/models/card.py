@@ -121,8 +121,9 @@ def budget_warning(models: Iterable[Trained]) -> str | None:
     if not known or (len(known) == len(runs) and _trained_alike(known)):
         return None
     alike = defaultdict(list)
+    one_setup = len(known) == len(runs) and len(set(map(_setup, known))) == 1
     for name, run in zip(unique_names(models), runs, strict=True):
-        alike[describe_budget(run)].append(name)
+        alike[describe_budget(run, with_setup=not one_setup)].append(name)
     budgets = "; ".join(f"{', '.join(names)}: {budget}" for budget, names in alike.items())
     kind = "Unknown" if _trained_alike(known) else "Unequal"
     return f"{kind} training budgets, so a difference may not be the architectures' ({budgets})."
@@ -132,15 +133,18 @@ def describe_pixels(seen: int) -> str:
     return f"{float(f'{seen / 1e9:.3g}'):,g} billion pixels" if seen >= 1e7 else f"{seen:,} pixels"
 
 
-def describe_budget(run: Training | None) -> str:
+def describe_budget(run: Training | None, with_setup: bool = True) -> str:
     if run is None:
         return "an unknown budget"
-    pixels = describe_pixels(run.pixels_seen)
-    budget = f"{pixels} from {run.pictures:,} pictures of {run.data}, {run.recipe} recipe"
+    budget = describe_pixels(run.pixels_seen) + (f" from {_setup(run)}" if with_setup else "")
     return f"{budget}, taught by {' + '.join(run.teachers)}" if run.teachers else budget
+
+
+def _setup(run: Training) -> str:
+    return f"{run.pictures:,} pictures of {run.data}, {run.recipe} recipe"
 
 
 def _trained_alike(runs: list[Training]) -> bool:
     pixels = [run.pixels_seen for run in runs]
-    setups = {(run.data, run.pictures, run.recipe, *run.teachers) for run in runs}
+    setups = {(_setup(run), *run.teachers) for run in runs}
     return len(setups) == 1 and max(pixels) <= SAME_BUDGET * min(pixels)

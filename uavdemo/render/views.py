@@ -45,7 +45,7 @@ class View:
         assert draw
         table = self._headed(Table(self.title, [], []), report)
         texts = map(printable, [*table.heading, *table.notes])
-        heading = "\n".join(textwrap.fill(text, 125, max_lines=2) for text in texts)
+        heading = "\n".join(textwrap.fill(text, 125, max_lines=3) for text in texts)
         return canvas.render(lambda figure: draw(figure, report), heading, formats)
 
     def table(self, report: Report) -> Table:
