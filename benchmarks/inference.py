@@ -9,7 +9,7 @@ from benchmarks.timing import Timing, median_times
 from uavdemo.boxes import Letterbox
 from uavdemo.inference.base import Detector
 from uavdemo.inference.detector import load
-from uavdemo.models.card import read_card, shipped_models
+from uavdemo.models.card import read_card
 
 SIZE, TENFOLD_SIZE, CONFIDENCE = 1024, 3232, 0.25
 OWN_TARGET = 2.0
@@ -25,19 +25,16 @@ def time_inference(inputs: Inputs) -> Iterator[Timing]:
     yield from _beside_stock(inputs, small, "yolov8n", TENFOLD_SIZE, repeats=1)
     large = _shipped(PARENT, "spdc-yolo-s", "pmse-yolo-s", DISTILLED)
     yield from _beside_stock(inputs, large, PARENT, SIZE, repeats=3)
-    if DISTILLED in shipped_models():
-        size = read_card(DISTILLED).input_size
-        ours, parent = f"`{DISTILLED}`", f"`{PARENT}`"
-        calls = {
-            name: partial(large[name], inputs.image, CONFIDENCE, size) for name in (ours, parent)
-        }
-        times = median_times(dict(calls), repeats=5)
-        job, beside = f"{ours}, {large[ours].precision}", f"Our {parent}"
-        yield Timing(job, times[ours], beside, times[parent], DISTILLED_TARGET, size=f"{size} px")
+    size = read_card(DISTILLED).input_size
+    ours, parent = f"`{DISTILLED}`", f"`{PARENT}`"
+    calls = {name: partial(large[name], inputs.image, CONFIDENCE, size) for name in (ours, parent)}
+    times = median_times(dict(calls), repeats=5)
+    job, beside = f"{ours}, {large[ours].precision}", f"Our {parent}"
+    yield Timing(job, times[ours], beside, times[parent], DISTILLED_TARGET, size=f"{size} px")
 
 
 def _shipped(*names: str) -> dict[str, Detector]:
-    return {f"`{name}`": load(name) for name in names if name in shipped_models()}
+    return {f"`{name}`": load(name) for name in names}
 
 
 def _beside_stock(
